@@ -1,0 +1,110 @@
+import { closeSync, createReadStream, existsSync, openSync, renameSync, rmSync, statSync } from "node:fs";
+import type { Command } from "commander";
+import { compileDeclaration } from "../model/compile";
+import { label, refuse } from "../model/faults";
+import type { Values } from "../model/model";
+import { renderReport } from "../targets/host/render/report-text";
+import { EXIT, type Report } from "../targets/host/report";
+import { hostScript } from "../targets/host/synth";
+import { callHost, type HostCall } from "../transport/host-client";
+import { readValueFile } from "../transport/value-file";
+import { loadModel } from "./load";
+import { connectionOf, TARGET, type TargetOptions, withTarget } from "./target";
+
+interface RunOptions extends TargetOptions {
+  readonly params?: string;
+  readonly secrets?: string;
+  readonly takeOver?: boolean;
+}
+
+const RUNS = {
+  plan: "list what differs between a host and its declaration",
+  apply: "make a host match a declaration, then verify it",
+  verify: "try each allowed and each denied access as each account",
+  destroy: "retire every brain and remove the accounts; their work is kept",
+};
+
+async function call(options: TargetOptions, request: Omit<HostCall, "construct" | "connection">): Promise<Report> {
+  const report = await callHost({ construct: TARGET, connection: connectionOf(options), ...request });
+  const { out, errors } = options.json ? { out: `${JSON.stringify(report)}\n`, errors: "" } : renderReport(report);
+  process.stdout.write(out);
+  process.stderr.write(errors);
+  process.exitCode = report.status;
+  return report;
+}
+
+/** The commands that run on a host. */
+export function addHostCommands(program: Command): void {
+  const command = (name: string, description: string, example: string): Command =>
+    withTarget(program.command(name).description(description)).addHelpText(
+      "after",
+      `\nExample:\n  horizon-iac ${name} ${example}`,
+    );
+
+  for (const [name, description] of Object.entries(RUNS)) {
+    const changes = name === "apply" || name === "destroy";
+    const run = command(name, description, "horizon.config.ts --host admin@aios.example.com")
+      .argument(
+        changes ? "<file>" : "[file]",
+        changes ? "the declaration" : "the declaration (default: the one last applied)",
+      )
+      .option("--params <file>", "a JSON object of name to value")
+      .option("--secrets <file>", "the same, for secrets")
+      .action(async (file: string | undefined, options: RunOptions) => {
+        const read = (kind: keyof Values): Values["params"] | undefined =>
+          options[kind] === undefined
+            ? undefined
+            : (readValueFile(label(`File of --${kind}`, options[kind]), options[kind]) as Values["params"]);
+        await call(options, {
+          script: file === undefined ? undefined : hostScript(await loadModel(file)),
+          args: [name, ...(options.takeOver ? ["--take-over"] : [])],
+          values: { params: read("params"), secrets: read("secrets") },
+        });
+      });
+    if (changes) run.option("--take-over", "replace the install or stack that owns the host");
+  }
+
+  command(
+    "adopt",
+    "print the declaration of an install that Horizon AIOS made",
+    "--host admin@aios.example.com > horizon.config.ts",
+  )
+    .option("--root <path>", "the install's root", "/opt/aios")
+    .option("--scan <path...>", "folders outside the root that hold granted ones")
+    .action(async (options: TargetOptions & { root: string; scan?: string[] }) => {
+      const model = compileDeclaration({ id: "aios", props: { root: options.root }, brains: [], projects: [] });
+      await call(options, {
+        script: hostScript(model),
+        args: ["adopt", ...(options.scan ?? []).map((path) => `--scan=${path}`)],
+      });
+    });
+
+  command(
+    "export",
+    "save a brain's work, live or archived, to a file",
+    "code_review work.tar.gz --host admin@old.example.com",
+  )
+    .argument("<brain>")
+    .argument("<archive>", "the .tar.gz to write")
+    .action(async (brain: string, archive: string, options: TargetOptions) => {
+      if (existsSync(archive))
+        refuse({ construct: label("Archive", archive), field: "file", problem: "exists", fix: "name a new file" });
+      const partial = `${archive}.${process.pid}.partial`;
+      const download = openSync(partial, "wx", 0o600);
+      try {
+        const { status } = await call(options, { args: ["export", brain], download });
+        if (status === EXIT.clean) renameSync(partial, archive);
+      } finally {
+        closeSync(download);
+        rmSync(partial, { force: true });
+      }
+    });
+
+  command("import", "unpack an export into a brain's workspace", "code_review work.tar.gz --host admin@new.example.com")
+    .argument("<brain>")
+    .argument("<archive>", "the .tar.gz that export wrote")
+    .action(async (brain: string, archive: string, options: TargetOptions) => {
+      statSync(archive);
+      await call(options, { args: ["import", brain], upload: () => createReadStream(archive) });
+    });
+}

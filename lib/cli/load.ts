@@ -1,0 +1,29 @@
+import { existsSync } from "node:fs";
+import { resolve } from "node:path";
+import { createJiti } from "jiti";
+import { compile } from "../constructs/compile";
+import type { HorizonInstall } from "../constructs/horizon-install";
+import { isHorizonError, label, refuse } from "../model/faults";
+import type { Model } from "../model/model";
+
+export async function loadModel(file: string): Promise<Model> {
+  const stop = (problem: string, fix: string): never =>
+    refuse({ construct: label("Declaration", file), field: "file", problem, fix });
+  if (!existsSync(file)) stop("does not exist", "give the path of your horizon.config.ts");
+  if (!/\.[cm]?[jt]s$/i.test(file)) stop("is not TypeScript or JavaScript", "give a .ts or .js file");
+
+  // The declaration gets this very copy of the package, even where its own project has none installed.
+  // eslint-disable-next-line @typescript-eslint/no-require-imports
+  const jiti = createJiti(__filename, {
+    fsCache: false,
+    virtualModules: { "horizon-iac": require("../index") as unknown },
+  });
+  const install = await jiti.import<HorizonInstall>(resolve(file), { default: true }).catch((error: unknown) => {
+    if (isHorizonError(error)) throw error;
+    const place = error instanceof Error ? /\(?(\/.*?:\d+:\d+)\)?$/m.exec(error.stack ?? "")?.[1] : undefined;
+    const message = (error instanceof Error ? error.message : String(error)).replace(/\s*\n\s*/g, " ");
+    const inUsersCode = place !== undefined && !message.includes(place) && !place.includes("node_modules");
+    return stop(`could not be run: ${message}${inUsersCode ? ` at ${place}` : ""}`, "correct the file");
+  });
+  return compile(install);
+}

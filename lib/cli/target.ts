@@ -1,0 +1,62 @@
+import { existsSync, readFileSync } from "node:fs";
+import type { Command } from "commander";
+import { refuse } from "../model/faults";
+import { type Connection, parseConnection } from "../transport/connection";
+
+export interface TargetOptions {
+  readonly host?: string;
+  readonly local?: boolean;
+  readonly port?: string;
+  readonly user?: string;
+  readonly identity?: string;
+  readonly hostKey?: string;
+  readonly sshOption?: string[];
+  readonly json?: boolean;
+}
+
+export const TARGET = "Target";
+
+export function withTarget(command: Command): Command {
+  return command
+    .option("--host <[user@]host>", "the host, as ssh knows it")
+    .option("--local", "this machine, in place of --host")
+    .option("--port <number>", "its SSH port")
+    .option("--user <name>", "root, or a user with passwordless sudo")
+    .option("--identity <file>", "a private key (default: your agent and SSH configuration)")
+    .option("--host-key <key or file>", "its public host key (default: your known_hosts)")
+    .option("--ssh-option <name=value>", "an ssh_config option; may be repeated", (one, all: string[] = []) => [
+      ...all,
+      one,
+    ])
+    .option("--json", "print the result as JSON");
+}
+
+/** Undefined for this machine, which is never the default. */
+export function connectionOf({
+  host,
+  local,
+  port,
+  user,
+  identity,
+  hostKey,
+  sshOption = [],
+}: TargetOptions): Connection | undefined {
+  if ((host === undefined) === (local === undefined)) {
+    refuse({
+      construct: TARGET,
+      field: "--host",
+      problem: "name exactly one machine",
+      fix: "pass either --host or --local",
+    });
+  }
+  if (host === undefined) return undefined;
+  const at = host.lastIndexOf("@");
+  return parseConnection(TARGET, {
+    host: host.slice(at + 1),
+    user: at < 0 ? user : host.slice(0, at),
+    port: port === undefined ? undefined : Number(port),
+    privateKey: identity === undefined ? undefined : readFileSync(identity, "utf8"),
+    hostKey: hostKey !== undefined && existsSync(hostKey) ? readFileSync(hostKey, "utf8") : hostKey,
+    sshOptions: Object.fromEntries(sshOption.map((option) => option.split(/=(.*)/s, 2))) as unknown,
+  });
+}

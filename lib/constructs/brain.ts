@@ -1,0 +1,65 @@
+import type { Construct } from "constructs";
+import type { Param } from "../model/param";
+import { Declared, inside } from "./declared";
+import { ProjectGrant, type ProjectGrantOptions } from "./project-grant";
+
+export interface BrainProps {
+  /** What the brain is for. It becomes the brain's standing brief. */
+  readonly role: string;
+  /**
+   * The program that runs the brain.
+   * @default "claude-code"
+   */
+  readonly harness?: "claude-code" | "codex" | "ollama" | { readonly command: readonly string[] };
+  /**
+   * How the brain may run unattended.
+   * @default "none"
+   */
+  readonly automation?: "none" | "scheduled" | "daemon";
+  /** Variables of the brain's environment. */
+  readonly env?: Readonly<Record<string, string | Param>>;
+  /**
+   * Needed for a renamed or an adopted brain.
+   * @default a fixed hash of the name
+   */
+  readonly uid?: number;
+  /**
+   * Refuse any run that would retire this brain, until an apply has set this to false.
+   * @default false
+   */
+  readonly protect?: boolean;
+  /** The brain's former name. Its account and work move to the new one. Needs `uid`. */
+  readonly renamedFrom?: string;
+  /**
+   * The account comes from a directory (SSSD or LDAP): we manage its access and never the account.
+   * `groups` lists the groups that it is expected to be in.
+   * @default a local account, which we create
+   */
+  readonly directoryAccount?: { readonly groups?: readonly string[] };
+}
+
+/** An agent with an OS account and a workspace of its own. The id is the account's name. */
+export class Brain extends Declared<BrainProps> {
+  constructor(scope: Construct, id: string, props: BrainProps) {
+    super("Brain", inside("HorizonInstall", scope, "Brain", id), id, props);
+  }
+
+  /** Lets the brain read a project: a `Project`, a folder under `projects/`, or an absolute path. */
+  grantRead(project: string | Declared<unknown>, reason: string | ProjectGrantOptions): ProjectGrant {
+    return this.grant("read", project, reason);
+  }
+
+  /** Lets the brain read and change a project: a `Project`, a folder under `projects/`, or an absolute path. */
+  grantWrite(project: string | Declared<unknown>, reason: string | ProjectGrantOptions): ProjectGrant {
+    return this.grant("write", project, reason);
+  }
+
+  private grant(
+    access: "read" | "write",
+    project: string | Declared<unknown>,
+    reason: string | ProjectGrantOptions,
+  ): ProjectGrant {
+    const id = typeof project === "string" ? project : project.declaredId;
+    return new ProjectGrant(this, id, { ...(typeof reason === "string" ? { reason } : reason), access });
+  }
+}

@@ -1,0 +1,123 @@
+import type { Construct } from "constructs";
+import type { Rights } from "../posture/rights";
+import { Declared } from "./declared";
+
+export interface HorizonInstallProps {
+  /**
+   * The install's folder on the target.
+   * @default "/opt/aios"
+   */
+  readonly root?: string;
+  /**
+   * Existing accounts to enroll as operators.
+   * @default none, which is the server profile
+   */
+  readonly humans?: readonly string[];
+  /** Rules for every brain, in Markdown. */
+  readonly instructions?: string;
+  /**
+   * An organisation's fork of Horizon AIOS, as the base layer.
+   * @default our own short base layer
+   */
+  readonly source?: SourceProps;
+  /**
+   * When false, a brain owns its folder, as the tools of Horizon AIOS expect. It can then open that folder to a peer.
+   * @default true
+   */
+  readonly sealedWorkspaces?: boolean;
+  /**
+   * Take over an install that the scripts of Horizon AIOS made. `horizon-iac adopt` prints its declaration.
+   * @default false
+   */
+  readonly adopt?: boolean;
+  /**
+   * Directory groups to use in place of the local `brains` and `horizon_humans`. Their members are never changed.
+   * @default local groups
+   */
+  readonly directoryGroups?: { readonly brains?: string; readonly humans?: string };
+  readonly retirement?: RetirementProps;
+  /**
+   * A nightly check on the host itself.
+   * @default none
+   */
+  readonly driftCheck?: DriftCheckProps;
+  readonly posture?: PostureProps;
+}
+
+export interface SourceProps {
+  readonly git: string;
+  /** A branch, a tag or a full commit id. */
+  readonly ref: string;
+  /** The name of a secret that holds an SSH private key. */
+  readonly deployKey?: string;
+  /**
+   * The git server's SSH host key.
+   * @default the one in root's known_hosts on the target
+   */
+  readonly hostKey?: string;
+  /**
+   * Replace files of the fork that were edited on the host, keeping a copy, where an apply would otherwise stop.
+   * @default false
+   */
+  readonly overwriteLocalEdits?: boolean;
+}
+
+export interface RetirementProps {
+  /**
+   * The most brains that one run may retire.
+   * @default no limit, as a retired brain's work is kept
+   */
+  readonly limit?: number;
+  /** Removed brains whose archived work is deleted for good. Nothing else deletes a brain's files. */
+  readonly deleteWorkOf?: readonly string[];
+}
+
+export interface DriftCheckProps {
+  readonly action: "report" | "repair";
+  /**
+   * In the host's time zone.
+   * @default "03:00"
+   */
+  readonly at?: string;
+}
+
+export interface PostureProps {
+  readonly rules?: readonly PostureRuleProps[];
+  /** The names of rules that may break an invariant, here or in the host's override file. */
+  readonly acknowledge?: readonly string[];
+}
+
+/** Changes the given fields of the rule with this name. A new name needs `path`, `principal` and `rights`. */
+export interface PostureRuleProps {
+  readonly name: string;
+  /** Absolute, relative to the root, or starting with `$HORIZON_ROOT` or `$HORIZON_SYSTEM`. */
+  readonly path?: string | readonly string[];
+  /** A group's name, or `user:NAME`. */
+  readonly principal?: string;
+  readonly rights?: Rights;
+  /** Also cover all that is below the path, now and later. */
+  readonly recursive?: boolean;
+  /** Also cover what is made below the path later. */
+  readonly default?: boolean;
+  readonly sticky?: boolean;
+  readonly setgid?: boolean;
+  /** Make the principal the folder's owning group. */
+  readonly ownsGroup?: boolean;
+  /** Keep each entry of the folder private to its owner. */
+  readonly isolateChildren?: boolean;
+  /** Drop the rule. */
+  readonly disabled?: boolean;
+}
+
+/** One install of Horizon AIOS. Brains and projects are declared inside it. */
+export class HorizonInstall extends Declared<HorizonInstallProps> {
+  constructor(id: string, props?: HorizonInstallProps);
+  constructor(scope: Construct, id: string, props?: HorizonInstallProps);
+  constructor(first: Construct | string, second?: string | HorizonInstallProps, third?: HorizonInstallProps) {
+    const [scope, id, props] =
+      typeof first === "string"
+        ? [undefined, first, second as HorizonInstallProps | undefined]
+        : [first, second as string, third];
+    super("HorizonInstall", scope, id, props ?? {});
+  }
+}

@@ -1,0 +1,14 @@
+export { Brain, type BrainProps } from "./constructs/brain";
+export {
+  type DriftCheckProps,
+  HorizonInstall,
+  type HorizonInstallProps,
+  type PostureProps,
+  type PostureRuleProps,
+  type RetirementProps,
+  type SourceProps,
+} from "./constructs/horizon-install";
+export { Project, type ProjectProps } from "./constructs/project";
+export { ProjectGrant, type ProjectGrantOptions, type ProjectGrantProps } from "./constructs/project-grant";
+export { type Fault, HorizonError } from "./model/faults";
+export { type Param, param } from "./model/param";

@@ -1,0 +1,16 @@
+import type { Declaration } from "./compile";
+import type { Model } from "./model";
+
+/** The declaration that compiles to `model`. Stored like this, a later version can read it with its own defaults. */
+export function declarationOf({ id, brains, projects, ...props }: Model): Declaration {
+  return {
+    id,
+    props,
+    brains: brains.map(({ name, grants, ...props }) => ({
+      id: name,
+      props,
+      grants: grants.map(({ id, path, ...props }) => ({ id, props })),
+    })),
+    projects: projects.map(({ id, path, ...props }) => ({ id, props })),
+  };
+}

@@ -1,0 +1,52 @@
+/** Something that the user must change, with where it is and how to change it. */
+export interface Fault {
+  /** Such as `Brain "code_review"`. */
+  readonly construct: string;
+  readonly field: string;
+  readonly problem: string;
+  readonly fix: string;
+}
+
+export function formatFault({ construct, field, problem, fix }: Fault): string {
+  return `${construct}, ${field}: ${problem}. Fix: ${fix}.`;
+}
+
+/** A failure that the user can mend. It is shown without a stack trace. */
+export class HorizonError extends Error {
+  override readonly name = "HorizonError";
+  readonly faults: readonly Fault[];
+
+  constructor(faults: readonly Fault[]) {
+    const lines = faults.map(formatFault);
+    super(lines.length === 1 ? lines[0] : [`${lines.length} problems:`, ...lines].join("\n  - "));
+    this.faults = faults;
+  }
+}
+
+/** Goes by name, because a declaration file may load its own copy of this package. */
+export function isHorizonError(error: unknown): error is HorizonError {
+  return error instanceof Error && error.name === "HorizonError";
+}
+
+export function refuse(fault: Fault): never {
+  throw new HorizonError([fault]);
+}
+
+export function refuseAny(faults: readonly Fault[]): void {
+  if (faults.length > 0) throw new HorizonError(faults);
+}
+
+const LONGEST_QUOTE = 200;
+
+/** A user's text inside a message: on one line, and short. */
+export function quoted(text: string): string {
+  return JSON.stringify(text.length > LONGEST_QUOTE ? `${text.slice(0, LONGEST_QUOTE)}…` : text);
+}
+
+export function label(kind: string, id: string): string {
+  return `${kind} ${quoted(id)}`;
+}
+
+export function grantLabel(brain: string, id: string): string {
+  return `${label("ProjectGrant", id)} of ${label("Brain", brain)}`;
+}

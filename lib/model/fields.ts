@@ -1,0 +1,122 @@
+import * as z from "zod/mini";
+import { must, mustQuietly, props, USE_PARAM } from "./parse";
+import { climbs } from "./paths";
+
+export const LIMITS = {
+  brains: 5000,
+  humans: 1000,
+  grantsPerBrain: 1000,
+  /** ext4 holds an inode's ACLs in one block: 249 users with an access and a default entry each. */
+  brainsPerPath: 240,
+  textLength: 100_000,
+  pathBytes: 1024,
+} as const;
+
+const ENGINE_PLACEHOLDER = /Calling \[to(?:String|JSON)\] on an \[Output<T>\]|\$\{TfToken\[/;
+
+export const text = z.string().check(
+  mustQuietly(
+    (value) => value.length <= LIMITS.textLength,
+    `is longer than ${LIMITS.textLength} characters`,
+    "shorten it, or put it in a granted project",
+  ),
+  mustQuietly((value) => !/\0|\p{Surrogate}/u.test(value), "holds a NUL or half a surrogate pair", "remove it"),
+  mustQuietly((value) => !ENGINE_PLACEHOLDER.test(value), "holds an engine's output turned into text", USE_PARAM),
+);
+
+export const sentence = text.check(mustQuietly((value) => value.trim() !== "", "is empty", "say it in one sentence"));
+
+/** Accounts and groups that distributions and common packages create or give power to. */
+const RESERVED_NAMES = new Set(
+  `adm admin administrator audio backup bin brains cdrom crontab daemon dbus default dialout dip disk docker floppy ftp
+   games guest halt incus input irc kmem kvm libvirt list lp lpadmin lxd mail man messagebus microk8s netdev news nobody
+   nogroup operator plugdev podman polkitd proxy public render root sasl shadow shutdown src ssh sshd staff sudo sync sys
+   syslog system tape tty users utmp uucp video wheel`.split(/\s+/),
+);
+
+export const brainName = z.string().check(
+  must(
+    (name) => /^[a-z][a-z0-9_]{1,31}$/.test(name),
+    "does not match ^[a-z][a-z0-9_]{1,31}$",
+    "use 2 to 32 lower-case letters, digits or underscores, starting with a letter",
+  ),
+  must(
+    (name) => !RESERVED_NAMES.has(name) && !/^horizon_(aios|humans)/.test(name),
+    "is reserved for the system",
+    "name the brain after its job, such as code_review",
+  ),
+);
+
+/** An existing user or group. Directories allow more than local accounts do. */
+export const accountName = z
+  .string()
+  .check(
+    must(
+      (name) => /^\w[\w.@-]{0,63}$/.test(name) && !/^\d+$/.test(name),
+      "is not an account name",
+      "give the name, not a number: up to 64 letters, digits and . _ @ -",
+    ),
+  );
+
+/** Names an install, a param, a secret or a rule. */
+export const identifier = z
+  .string()
+  .check(
+    must(
+      (name) => /^[A-Za-z0-9][\w.-]{0,62}$/.test(name),
+      "is not a valid name",
+      "use up to 63 letters, digits and . _ -, starting with a letter or digit",
+    ),
+  );
+
+export const path = text.check(
+  mustQuietly((value) => value !== "", "is empty", "name a folder"),
+  must((value) => !climbs(value), 'escapes through ".."', 'write the path without ".."'),
+  must((value) => !value.startsWith("~"), 'starts with "~", which only a shell expands', "write the absolute path"),
+  must(
+    (value) =>
+      Buffer.byteLength(value) <= LIMITS.pathBytes && value.split("/").every((name) => Buffer.byteLength(name) <= 200),
+    "is too long",
+    `keep it within ${LIMITS.pathBytes} bytes, and each name in it within 200`,
+  ),
+);
+
+export const textOrParam = z.union([text, props({ param: identifier })], { error: 'give text or param("name")' });
+
+export const gitUrl = sentence.check(
+  mustQuietly(
+    (url) => !/^https?:\/\/[^/]*@|^\w+:\/\/[^/]*:[^/]*@/i.test(url),
+    "holds a credential, which would show in plans and process lists",
+    "use an SSH address with a deployKey",
+  ),
+  must(
+    (url) => /^(?:(?:https?|ssh|git|file):\/\/[^-]|\/|\w[\w.@-]*:[^:])/.test(url) && !/\p{Cc}/u.test(url),
+    "is not a git address",
+    "use https://…, ssh://…, user@host:path or an absolute path on the host",
+  ),
+);
+
+export const gitRef = sentence.check(
+  must(
+    (ref) => !/^[-/+]|[\p{Cc} ~^:?*[\\]|\.\.|@\{/u.test(ref),
+    "is not a git ref",
+    "give a branch, a tag or a full commit id",
+  ),
+);
+
+const PUBLIC_KEY = /(?:^|\s)((?:ssh|ecdsa|sk)-[\w@.-]+)[ \t]+(AAAA[A-Za-z0-9+/]+={0,2})(?=\s|$)/g;
+
+/** SSH host keys, as in a `.pub` file or from `ssh-keyscan`. The result has a bare key on each line. */
+export const hostKey = z.string().check(
+  mustQuietly(
+    (keys) => keys.search(PUBLIC_KEY) >= 0,
+    "is not an SSH public key",
+    'give a line such as "ssh-ed25519 AAAA…", from /etc/ssh/ssh_host_ed25519_key.pub on that host',
+  ),
+  z.overwrite((keys) => [...keys.matchAll(PUBLIC_KEY)].map(([, type, key]) => `${type} ${key}`).join("\n")),
+);
+
+export const flag = (initial: boolean): z.ZodMiniDefault<z.ZodMiniBoolean> => z._default(z.boolean(), initial);
+
+export const list = <Item extends z.ZodMiniType>(item: Item, most = 1000): z.ZodMiniDefault<z.ZodMiniArray<Item>> =>
+  z._default(z.array(item).check(z.maxLength(most)), []);

@@ -1,0 +1,112 @@
+import { posix } from "node:path";
+import * as z from "zod/mini";
+import { ruleOverride } from "../posture/override-schema";
+import * as field from "./fields";
+import { must, props } from "./parse";
+import { coversOs, isHomeFolder } from "./paths";
+import { LAST_UID } from "./uid";
+
+const root = field.path.check(
+  must((path) => path.startsWith("/"), "is not absolute", "give an absolute path, such as /opt/aios"),
+  z.overwrite((path) => posix.resolve("/", path)),
+  must(
+    (path) => !coversOs(path) && !isHomeFolder(path),
+    "belongs to the operating system",
+    "give the install a folder of its own, such as /opt/aios",
+  ),
+  must((path) => !/[:\p{Cc}]/u.test(path), "cannot stand in /etc/passwd", "remove colons and control characters"),
+);
+
+const human = field.accountName.check(
+  must((name) => name !== "root", "owns the install, and is never enrolled", "remove it"),
+  must((name) => name !== "shared", "would own projects/shared", "enroll an account of another name"),
+);
+
+const gitLogin = { deployKey: z.optional(field.identifier), hostKey: z.optional(field.hostKey) };
+
+export const installProps = props({
+  root: z._default(root, "/opt/aios"),
+  humans: field.list(human, field.LIMITS.humans),
+  instructions: z._default(field.text, ""),
+  sealedWorkspaces: field.flag(true),
+  adopt: field.flag(false),
+  source: z.optional(
+    props({
+      git: field.gitUrl,
+      ref: field.gitRef,
+      ...gitLogin,
+      overwriteLocalEdits: field.flag(false),
+    }),
+  ),
+  directoryGroups: z.prefault(
+    props({ brains: z.optional(field.accountName), humans: z.optional(field.accountName) }),
+    {},
+  ),
+  retirement: z.prefault(
+    props({ limit: z.optional(z.int().check(z.minimum(0))), deleteWorkOf: field.list(field.brainName) }),
+    {},
+  ),
+  driftCheck: z.optional(
+    props({
+      action: z.enum(["report", "repair"]),
+      at: z._default(
+        z.string().check(must((at) => /^([01]\d|2[0-3]):[0-5]\d$/.test(at), "is not a time", 'write it as "03:00"')),
+        "03:00",
+      ),
+    }),
+  ),
+  posture: z.prefault(props({ rules: field.list(ruleOverride), acknowledge: field.list(field.identifier) }), {}),
+});
+
+const variableName = z.string().check(
+  must((name) => /^[A-Za-z_]\w*$/.test(name), "is not a variable name", "use letters, digits and underscores"),
+  must(
+    (name) => !/^(HORIZON_.*|BRAIN_HOME|HOME|USER|LOGNAME|UID|EUID|PPID)$/.test(name),
+    "is set by the install or the shell",
+    "choose another name",
+  ),
+);
+
+const uid = z
+  .int()
+  .check(
+    must(
+      (id) => id >= 1000 && id <= LAST_UID && id !== 65534 && id !== 65535,
+      "is not an ordinary account's uid",
+      `use 1000 to ${LAST_UID}, apart from 65534 and 65535`,
+    ),
+  );
+
+export const brainProps = props({
+  role: field.sentence,
+  harness: z._default(
+    z.union(
+      [z.enum(["claude-code", "codex", "ollama"]), props({ command: z.array(field.text).check(z.minLength(1)) })],
+      {
+        error: 'use "claude-code", "codex", "ollama" or { command: [...] }',
+      },
+    ),
+    "claude-code",
+  ),
+  automation: z._default(z.enum(["none", "scheduled", "daemon"]), "none"),
+  env: z._default(z.record(variableName, field.textOrParam), {}),
+  uid: z.optional(uid),
+  protect: field.flag(false),
+  renamedFrom: z.optional(field.brainName),
+  directoryAccount: z.optional(props({ groups: field.list(field.accountName) })),
+});
+
+export const grantProps = props({
+  access: z.enum(["read", "write"]),
+  reason: field.sentence,
+  link: z.optional(
+    field.path.check(must((name) => !name.includes("/") && name !== ".", "is not a single name", "remove the slashes")),
+  ),
+});
+
+export const projectProps = props({
+  owner: z.optional(field.accountName),
+  git: z.optional(field.gitUrl),
+  ref: z.optional(field.gitRef),
+  ...gitLogin,
+});

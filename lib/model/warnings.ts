@@ -1,0 +1,19 @@
+import { type Fault, grantLabel } from "./faults";
+import type { Model } from "./model";
+import { ancestorsOf } from "./paths";
+
+/** What is allowed, but that a reviewer should see. */
+export function warningsOf(model: Model): Fault[] {
+  const repositories = model.projects.filter((project) => project.git !== undefined || project.owner !== undefined);
+  const covering = new Set(repositories.flatMap(({ path }) => [...ancestorsOf(path), path]));
+  return model.brains.flatMap((brain) =>
+    brain.grants
+      .filter((grant) => grant.access === "write" && covering.has(grant.path))
+      .map((grant) => ({
+        construct: grantLabel(brain.name, grant.id),
+        field: "access",
+        problem: "write covers .git/hooks and .git/config, so the brain can run code as anyone who runs git there",
+        fix: "give the brain a clone of its own, and fetch from that",
+      })),
+  );
+}

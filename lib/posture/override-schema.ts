@@ -1,0 +1,33 @@
+import * as z from "zod/mini";
+import * as field from "../model/fields";
+import { must, props } from "../model/parse";
+import { RIGHTS, type Rights } from "./rights";
+
+const optionalFlag = z.optional(z.boolean());
+
+/** Changes the rule of the same name, or adds one. */
+export const ruleOverride = props({
+  name: field.identifier,
+  path: z.optional(z.union([field.path, z.array(field.path)], { error: "give a path or a list of paths" })),
+  principal: z.optional(
+    z
+      .string()
+      .check(
+        must(
+          (principal) => field.accountName.safeParse(principal.replace(/^(user|group):/, "")).success,
+          "is not a principal",
+          'write a group\'s name, or "user:NAME"',
+        ),
+      ),
+  ),
+  rights: z.optional(z.enum(Object.keys(RIGHTS) as Rights[])),
+  recursive: optionalFlag,
+  default: optionalFlag,
+  sticky: optionalFlag,
+  setgid: optionalFlag,
+  ownsGroup: optionalFlag,
+  isolateChildren: optionalFlag,
+  disabled: optionalFlag,
+});
+
+export type RuleOverride = z.output<typeof ruleOverride>;

@@ -1,0 +1,22 @@
+export const READ = 4;
+export const WRITE = 2;
+export const EXECUTE = 1;
+export const ALL = READ | WRITE | EXECUTE;
+
+/** The vocabulary of `file_acl_hardening.toml`. */
+export const RIGHTS = {
+  full: ALL,
+  "read-write": ALL,
+  "read-exec": READ | EXECUTE,
+  "no-write": READ | EXECUTE,
+  "read-only": READ,
+  "create-traverse": WRITE | EXECUTE,
+  traverse: EXECUTE,
+  "traverse-only": EXECUTE,
+  none: 0,
+  deny: 0,
+} as const;
+
+export type Rights = keyof typeof RIGHTS;
+
+export const GRANT_RIGHTS = { read: READ | EXECUTE, write: ALL } as const;

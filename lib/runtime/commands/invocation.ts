@@ -1,0 +1,116 @@
+import { parseArgs } from "node:util";
+import * as z from "zod/mini";
+import { type Fault, label, refuse, refuseAny } from "../../model/faults";
+import { paramNames, secretNames, type Model, type Values } from "../../model/model";
+import { mustQuietly, parse } from "../../model/parse";
+import { HOST } from "../../targets/host/host-paths";
+import { readValueFile } from "../../transport/value-file";
+import { readPath } from "../system/descriptors";
+
+export const USAGE = `Usage: horizon_aios_provision.sh COMMAND [OPTIONS]
+
+  plan             List what differs from the declaration
+  apply            Make the host match it, then verify
+  verify           Try each allowed and each denied access as each account
+  destroy          Retire every brain and remove the accounts; their work is kept
+  nightly          What the drift timer runs: plan and verify, or repair
+  adopt            Print the declaration of an install that Horizon AIOS made
+  export BRAIN     Write a brain's work to standard output, as a .tar.gz
+  import BRAIN     Read such a file from standard input into the brain's workspace
+
+  --json           Print the result as JSON
+  --params FILE    A JSON object of name to value
+  --secrets FILE   The same, for secrets
+  --reuse-values   Take missing params and secrets from the last apply
+  --take-over      Replace the install or stack that owns this host
+  --no-verify      Leave the proof out of an apply
+  --scan PATH      Let adopt look for grants there too; may be repeated
+
+Exit status: 0 clean, 2 changes pending or a rule violated, 1 error.
+`;
+
+const OPTIONS = {
+  help: { type: "boolean", short: "h" },
+  json: { type: "boolean" },
+  params: { type: "string" },
+  secrets: { type: "string" },
+  "reuse-values": { type: "boolean" },
+  "take-over": { type: "boolean" },
+  "no-verify": { type: "boolean" },
+  scan: { type: "string", multiple: true },
+  // For engines: standard input holds {params, secrets}; the other two say who is calling.
+  "values-on-stdin": { type: "boolean" },
+  stack: { type: "string" },
+  claim: { type: "string" },
+} as const;
+
+export type Options = ReturnType<typeof parseArgs<{ options: typeof OPTIONS }>>["values"];
+
+export interface Invocation {
+  readonly command: string;
+  readonly operands: readonly string[];
+  readonly options: Options;
+  readonly model: Model;
+  /** The runtime's own source. */
+  readonly program: string;
+}
+
+export function misuse(problem: string): never {
+  return refuse({ construct: "Host script", field: "arguments", problem, fix: "see --help" });
+}
+
+export function parseInvocation(program: string, model: Model, args: string[]): Invocation {
+  try {
+    const { values, positionals } = parseArgs({ args, options: OPTIONS, allowPositionals: true });
+    return { command: positionals[0] ?? "", operands: positionals.slice(1), options: values, model, program };
+  } catch (error) {
+    return misuse((error as Error).message.split(". ")[0] ?? "");
+  }
+}
+
+const LARGEST_VALUE = 1024 * 1024;
+const value = z.union(
+  [
+    z
+      .string()
+      .check(
+        mustQuietly(
+          (text) => !text.includes("\0") && text.length <= LARGEST_VALUE,
+          "holds a NUL or is over 1 MB",
+          "give text",
+        ),
+      ),
+    z.pipe(z.union([z.number(), z.boolean()]), z.transform(String)),
+  ],
+  { error: "give a string" },
+);
+const valueMap = z.record(z.string(), value);
+
+export function readValues({ options, model }: Invocation, reuse: boolean): Values {
+  const faults: Fault[] = [];
+  const piped = options["values-on-stdin"] ? (readValueFile("Binding", 0) as Partial<Values>) : {};
+  const given = (kind: keyof Values): Record<string, string> => {
+    const file = options[kind];
+    const construct = file === undefined ? `Binding's ${kind}` : label(`File of --${kind}`, file);
+    const data = file === undefined ? (piped[kind] ?? {}) : readValueFile(construct, file);
+    return parse(valueMap, data, construct, faults, "content") ?? {};
+  };
+  const stored = reuse ? storedValues(model) : undefined;
+  const values = {
+    params: { ...stored?.params, ...given("params") },
+    secrets: { ...stored?.secrets, ...given("secrets") },
+  };
+  refuseAny(faults);
+  return values;
+}
+
+function storedValues(model: Model): Values {
+  const read = (path: string): string | undefined => readPath(path, 64 * LARGEST_VALUE)?.toString();
+  const kept =
+    paramNames(model).length > 0 && read(HOST.params) ? readValueFile(label("File", HOST.params), HOST.params) : {};
+  const secrets = secretNames(model).map((name) => [name, read(`${HOST.secrets}/${name}`)] as const);
+  return {
+    params: valueMap.safeParse(kept).data ?? {},
+    secrets: Object.fromEntries(secrets.flatMap(([name, text]) => (text === undefined ? [] : [[name, text]]))),
+  };
+}

@@ -1,0 +1,138 @@
+import { refuseAny } from "../../model/faults";
+import { paramNames, secretNames } from "../../model/model";
+import { missingValues } from "../../model/values";
+import { layoutOf } from "../../posture/layout";
+import { contextOf, desire, emptied } from "../../targets/host/desired/desire";
+import { checkOwnership, checkRoot } from "../../targets/host/desired/ownership";
+import type { DesiredHost } from "../../targets/host/desired/types";
+import { type Plan, plan as planOf } from "../../targets/host/plan/plan";
+import { type Change, EXIT, type Proof, type Report, reportOf } from "../../targets/host/report";
+import type { Observed, Request } from "../../targets/host/state/facts";
+import { execute, type Tools } from "../execute/execute";
+import { checkFileSystems } from "../execute/preflight";
+import { observeAccounts } from "../observe/accounts";
+import { accountKeys, observeFacts, observeGit, remotesOf } from "../observe/facts";
+import { observeState } from "../observe/state";
+import { prove } from "../proof/prove";
+import { readLedger } from "../system/ledger-store";
+import { lockHost } from "../system/lock";
+import { Sweeper } from "../system/sweeps";
+import { type Invocation, readValues } from "./invocation";
+
+type Purpose = "plan" | "apply" | "verify" | "destroy" | "nightly";
+
+export interface Assessment extends Tools {
+  readonly observed: Observed;
+  readonly plan: Plan;
+}
+
+/** Observes the host and works out the plan. It changes nothing. The caller holds the lock. */
+export function assess(invocation: Invocation, purpose: Purpose): Assessment {
+  const { options, program } = invocation;
+  const destroy = purpose === "destroy";
+  const model = destroy ? emptied(invocation.model) : invocation.model;
+  let values = readValues(invocation, purpose !== "apply" || options["reuse-values"] === true);
+  if (purpose === "verify") {
+    // The proof does not depend on them.
+    const blanks = (names: string[]): Record<string, string> => Object.fromEntries(names.map((name) => [name, ""]));
+    values = { params: blanks(paramNames(model)), secrets: { ...blanks(secretNames(model)), ...values.secrets } };
+  }
+  const request: Request = {
+    destroy,
+    values,
+    program,
+    stack: options.stack,
+    claim: options.claim,
+    takeOver: options["take-over"] === true,
+  };
+
+  const local = contextOf(model, observeFacts(model, readLedger(layoutOf(model.root)), destroy), request);
+  checkRoot(local);
+  if (purpose === "apply" || destroy || (purpose === "plan" && request.stack !== undefined)) checkOwnership(local);
+  refuseAny(missingValues(model, values));
+  const remotes = remotesOf(local);
+  const pinned = purpose === "verify" || purpose === "nightly";
+  const desired = desire({ ...local, facts: { ...local.facts, ...observeGit(local, remotes, pinned) } });
+  const sweeper = new Sweeper(desired);
+  const observed = observeState(desired, sweeper);
+  return { desired, sweeper, remotes, observed, plan: planOf(desired, observed) };
+}
+
+export function carryOut(assessment: Assessment): void {
+  const { desired, plan } = assessment;
+  refuseAny([...desired.context.faults, ...(plan.actions.length > 0 ? checkFileSystems(desired) : [])]);
+  if (plan.actions.length > 0) execute(plan, assessment);
+}
+
+export function proofOf({ desired, observed, plan }: Assessment, changed: boolean): Proof {
+  const { model, facts } = desired.context;
+  if (!changed || plan.actions.length === 0) return prove(desired, facts, [...observed.deviations.values()].flat());
+  return prove(desired, observeAccounts(accountKeys(model, facts.ledger, facts.overrides)), []);
+}
+
+export function changesOf({ actions }: Plan): Change[] {
+  return actions.map(({ about, step, summary }) => ({ about, action: step.do, summary }));
+}
+
+export function noticesOf({ desired, sweeper }: Assessment): string[] {
+  return [...new Set([...desired.context.notices, ...sweeper.notices()])];
+}
+
+function outputsOf({ brains }: DesiredHost): Report["brains"] {
+  return Object.fromEntries(brains.map(({ name, uid, workspace }) => [name, { user: name, uid, workspace }]));
+}
+
+export function plan(invocation: Invocation): Report {
+  lockHost("read");
+  const assessment = assess(invocation, "plan");
+  const changes = changesOf(assessment.plan);
+  const { faults } = assessment.desired.context;
+  const status = changes.length > 0 ? EXIT.pending : EXIT.clean;
+  return reportOf("plan", {
+    status,
+    changes,
+    faults,
+    notices: noticesOf(assessment),
+    brains: outputsOf(assessment.desired),
+  });
+}
+
+export function apply(invocation: Invocation): Report {
+  lockHost("change");
+  const assessment = assess(invocation, "apply");
+  carryOut(assessment);
+  const proof = invocation.options["no-verify"] ? undefined : proofOf(assessment, true);
+  return reportOf("apply", {
+    status: proof?.violations ? EXIT.pending : EXIT.clean,
+    changes: changesOf(assessment.plan),
+    notices: noticesOf(assessment),
+    proof,
+    brains: outputsOf(assessment.desired),
+  });
+}
+
+export function verify(invocation: Invocation): Report {
+  lockHost("read");
+  const assessment = assess(invocation, "verify");
+  const proof = proofOf(assessment, false);
+  return reportOf("verify", {
+    status: proof.violations > 0 ? EXIT.pending : EXIT.clean,
+    proof,
+    notices: noticesOf(assessment),
+  });
+}
+
+export function destroy(invocation: Invocation): Report {
+  lockHost("change");
+  const ledger = readLedger(layoutOf(invocation.model.root));
+  const { claim } = invocation.options;
+  if (!ledger) return reportOf("destroy", { notices: ["This host has no install at that root."] });
+  // An engine renames a resource by creating the new one and then deleting the old.
+  if (claim !== undefined && ledger.claim !== claim) {
+    return reportOf("destroy", { notices: ["Another resource has taken over this host, so nothing was removed."] });
+  }
+  const assessment = assess(invocation, "destroy");
+  carryOut(assessment);
+  const kept = `The brains' work is kept in ${assessment.desired.context.layout.archive}.`;
+  return reportOf("destroy", { changes: changesOf(assessment.plan), notices: [...noticesOf(assessment), kept] });
+}

@@ -1,0 +1,152 @@
+import { randomBytes } from "node:crypto";
+import * as fs from "node:fs";
+import { posix } from "node:path";
+import { chunks } from "../../model/collections";
+import { quoted } from "../../model/faults";
+import type { FileNode, FolderNode, LinkNode } from "../../targets/host/desired/types";
+import { modeOf, type Permissions } from "../../targets/host/state/permissions";
+import { applyPolicy, type Policy } from "../../targets/host/state/policy";
+import { BATCH, writePermissions } from "../system/acls";
+import {
+  at,
+  closing,
+  codeOf,
+  HANDLE,
+  inFolderOf,
+  listPath,
+  openFolder,
+  toStat,
+  unlessMissing,
+} from "../system/descriptors";
+import { closeAll, type Handle, hasAcl, isOnlyName, withInodes } from "../system/inodes";
+import { inherited, run } from "../system/programs";
+
+const STAGED = ".horizon_aios_staged-";
+
+/** Random, so that nobody who can write the folder can take the name first. */
+export function stagedName(): string {
+  return STAGED + randomBytes(8).toString("hex");
+}
+
+function exists(entry: string): boolean {
+  return fs.lstatSync(entry, { throwIfNoEntry: false }) !== undefined;
+}
+
+/** Closed to all but its owner; a later step opens it. */
+export function makeFolder({ path, loose, permissions }: FolderNode): void {
+  inFolderOf(path, (entry) => {
+    // The ledger's folders, and those of a clone, are there already.
+    if (fs.lstatSync(entry, { throwIfNoEntry: false })?.isDirectory()) return;
+    fs.mkdirSync(entry, 0o700);
+    if (!loose) return;
+    closing(fs.openSync(entry, HANDLE | fs.constants.O_DIRECTORY), (folder) => {
+      if (fs.fstatSync(folder).uid !== 0 || fs.readdirSync(at(folder)).length > 0) throw swapped(path);
+      fs.chownSync(at(folder), permissions.uid, permissions.gid);
+      if (modeOf(permissions) !== 0o700) fs.chmodSync(at(folder), modeOf(permissions));
+    });
+  });
+}
+
+function swapped(path: string): Error {
+  return new Error(`${quoted(path)} was replaced while we worked on it`);
+}
+
+/** Each file gets its content and permissions under a staged name, and then takes its place whole. */
+export function writeFiles(steps: readonly { node: FileNode; replaces: boolean }[]): void {
+  for (const some of chunks(steps, BATCH / 2)) {
+    const staged: { descriptor: number; folder: number; name: string; node: FileNode; replaces: boolean }[] = [];
+    try {
+      for (const { node, replaces } of some) {
+        const [folder, name] = [openFolder(posix.dirname(node.path)), stagedName()];
+        const descriptor = fs.openSync(at(folder, name), "wx", 0o600);
+        staged.push({ descriptor, folder, name, node, replaces });
+        fs.writeFileSync(descriptor, node.content);
+      }
+      writePermissions(staged.map(({ descriptor, node }) => ({ descriptor, permissions: node.permissions })));
+      for (const { folder, name, node, replaces } of staged) {
+        const entry = at(folder, posix.basename(node.path));
+        if (!replaces && exists(entry)) setAside(node.path);
+        fs.renameSync(at(folder, name), entry);
+      }
+    } catch (error) {
+      for (const { folder, name } of staged) unlessMissing(() => fs.unlinkSync(at(folder, name)));
+      throw error;
+    } finally {
+      closeAll(staged.flatMap(({ descriptor, folder }) => [{ descriptor }, { descriptor: folder }]));
+    }
+  }
+}
+
+export function makeLink({ path, target }: LinkNode): void {
+  inFolderOf(path, (entry) => {
+    if (exists(entry)) setAside(path);
+    fs.symlinkSync(target, entry);
+  });
+}
+
+function openHandle(path: string): Handle {
+  return inFolderOf(path, (entry) => {
+    const descriptor = fs.openSync(entry, HANDLE);
+    const stat = toStat(fs.fstatSync(descriptor));
+    return { descriptor, stat: stat.type === "file" && !isOnlyName(descriptor, entry) ? { ...stat, links: 2 } : stat };
+  });
+}
+
+export function setPermissions(steps: readonly { path: string; permissions: Permissions }[]): void {
+  for (const some of chunks(steps, BATCH)) {
+    const handles = some.map(({ path, permissions }) => ({ path, permissions, ...openHandle(path) }));
+    const unsafe = handles.find(({ stat }) => stat.type !== "folder" && (stat.type !== "file" || stat.links > 1));
+    if (unsafe) throw swapped(unsafe.path);
+    writePermissions(handles);
+    closeAll(handles);
+  }
+}
+
+/** Reads each inode again, through its handle, so that the policy meets what is really there. */
+export function adjust(steps: readonly { path: string; policy: Policy }[]): void {
+  for (const some of chunks(steps, BATCH)) {
+    const handles = some.flatMap(({ path, policy }) => unlessMissing(() => [{ policy, ...openHandle(path) }]) ?? []);
+    const found = withInodes(handles.filter(({ stat }) => hasAcl(stat)));
+    writePermissions(
+      found.map(({ descriptor, inode, policy }) => ({ descriptor, permissions: applyPolicy(inode, policy) })),
+    );
+    closeAll(handles);
+  }
+}
+
+/** A folder that holds somebody's files stays. */
+export function remove(path: string, folder: boolean): void {
+  try {
+    unlessMissing(() => inFolderOf(path, (entry) => (folder ? fs.rmdirSync(entry) : fs.unlinkSync(entry))));
+  } catch (error) {
+    if (codeOf(error) !== "ENOTEMPTY") throw error;
+  }
+}
+
+/** Nothing that is in our way gets deleted. The new name has no ending that any program would load. */
+export function setAside(path: string): void {
+  const stamp = `${new Date().toISOString().replace(/[-:]|\..*/g, "")}-${randomBytes(3).toString("hex")}`;
+  inFolderOf(path, (entry) => fs.renameSync(entry, `${entry}.horizon_aios_kept-${stamp}`));
+}
+
+export function move(from: string, to: string): void {
+  inFolderOf(from, (source) => inFolderOf(to, (target) => fs.renameSync(source, target)));
+}
+
+/** GNU rm works on descriptors too, and follows no link. */
+export function removeTree(path: string): void {
+  inFolderOf(path, (_, folder) => {
+    run(["rm", "-rf", "--one-file-system", "--", `${inherited(0)}/${posix.basename(path)}`], { descriptors: [folder] });
+  });
+}
+
+export function clearLeftovers(folders: readonly string[]): void {
+  for (const folder of folders) {
+    for (const name of listPath(folder).filter((one) => one.startsWith(STAGED))) {
+      const path = `${folder}/${name}`;
+      const stats = inFolderOf(path, (entry) => fs.lstatSync(entry));
+      if (!stats.isDirectory()) remove(path, false);
+      else if (stats.uid === 0) removeTree(path);
+    }
+  }
+}

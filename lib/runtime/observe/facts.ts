@@ -1,0 +1,116 @@
+import { existsSync } from "node:fs";
+import { own } from "../../model/collections";
+import { isHorizonError, label, refuse } from "../../model/faults";
+import type { Model } from "../../model/model";
+import { BRAINS_GID, HUMANS_GID, uidOf } from "../../model/uid";
+import { type Layout, layoutOf } from "../../posture/layout";
+import { parseOverrideFile } from "../../posture/override-file";
+import type { RuleOverride } from "../../posture/override-schema";
+import type { Context } from "../../targets/host/desired/types";
+import { HOST } from "../../targets/host/host-paths";
+import type { Facts } from "../../targets/host/state/facts";
+import type { CheckoutRecord, Ledger } from "../../targets/host/state/ledger";
+import { listPath, readPath, statPath } from "../system/descriptors";
+import { Remote, type RemoteProps } from "../system/remote";
+import { observeAccounts } from "./accounts";
+import { holdsCommit, readFork } from "./fork";
+import { hasUpstreamCron } from "./upstream-cron";
+
+const LARGEST_OVERRIDE_FILE = 1024 * 1024;
+
+function remembering<T>(look: (path: string) => T): (path: string) => T {
+  const seen = new Map<string, T>();
+  return (path) => (seen.has(path) ? seen : seen.set(path, look(path))).get(path) as T;
+}
+
+/** The names and numbers of all accounts and groups that a run may meet. */
+export function accountKeys(model: Model, ledger: Ledger | undefined, overrides: readonly RuleOverride[]): string[] {
+  return [
+    ...["brains", "horizon_humans", `${BRAINS_GID}`, `${HUMANS_GID}`, ...Object.values(model.directoryGroups)],
+    ...model.humans,
+    ...model.brains.flatMap(({ name, uid, directoryAccount }) => [
+      name,
+      `${uid ?? uidOf(name)}`,
+      ...(directoryAccount?.groups ?? []),
+    ]),
+    ...(ledger?.brains ?? []).flatMap(({ names, uid }) => [...names, `${uid}`]),
+    ...[...model.posture.rules, ...overrides].flatMap(({ principal }) => principal?.replace(/^\w+:/, "") ?? []),
+  ];
+}
+
+/** All but what git servers know. */
+export function observeFacts(model: Model, ledger: Ledger | undefined, destroy: boolean): Facts {
+  const overrides = destroy ? [] : readOverrides(layoutOf(model.root));
+  return {
+    now: new Date(),
+    operator: process.env.SUDO_USER ?? "root",
+    ledger,
+    ...observeAccounts(accountKeys(model, ledger, overrides)),
+    systemd: existsSync("/run/systemd/system"),
+    installedRoot: readPath(HOST.pointer, 4096)?.toString(),
+    overrides,
+    commits: new Map(),
+    upstreamCron: model.adopt && !destroy && hasUpstreamCron(),
+    stat: remembering(statPath),
+    list: remembering(listPath),
+  };
+}
+
+function readOverrides({ overrideFile }: Layout): RuleOverride[] {
+  const stat = statPath(overrideFile);
+  if (!stat) return [];
+  const content = readPath(overrideFile, LARGEST_OVERRIDE_FILE);
+  if (content && stat.uid === 0 && !(stat.mode & 0o002)) return parseOverrideFile(overrideFile, content);
+  return refuse({
+    construct: label("Override file", overrideFile),
+    field: "file",
+    problem: "is not a regular file of at most 1 MB that only root can write",
+    fix: "check what it says, and save it as root",
+  });
+}
+
+/** The repositories of a declaration, by the path that each fills. */
+export function remotesOf({ model, request, about }: Context): Map<string, Remote> {
+  const remote = (about: string, props: RemoteProps): Remote => new Remote(about, props, request.values.secrets);
+  return new Map([
+    ...model.projects.flatMap(({ git, ...rest }) =>
+      git ? [[rest.path, remote(label("Project", rest.id), { git, ...rest })] as const] : [],
+    ),
+    ...(model.source ? [[model.root, remote(about, model.source)] as const] : []),
+  ]);
+}
+
+/** Asks the git servers where the refs point. With `pinned`, a ref stays where the last apply found it. */
+export function observeGit(
+  context: Context,
+  remotes: ReadonlyMap<string, Remote>,
+  pinned: boolean,
+): Pick<Facts, "commits" | "fork"> {
+  const { model, layout, facts, notices, about } = context;
+  const commitOf = (remote: Remote, props: Partial<RemoteProps>, record: CheckoutRecord | undefined): string => {
+    const known = record && record.git === props.git && record.ref === props.ref ? record.commit : undefined;
+    if (known !== undefined && pinned) return known;
+    try {
+      return remote.resolve();
+    } catch (error) {
+      // A git server that is down must not hold up a revocation.
+      if (known === undefined || !isHorizonError(error) || error.faults[0]?.field !== "git") throw error;
+      notices.push(`${error.faults[0].construct}: ${error.faults[0].problem}, so it stays at ${known.slice(0, 12)}.`);
+      return known;
+    }
+  };
+
+  const commits = new Map<string, string>();
+  for (const project of model.projects) {
+    const remote = remotes.get(project.path);
+    const record = own(facts.ledger?.checkouts ?? {}, project.path);
+    if (remote && (record || !pinned)) commits.set(project.path, commitOf(remote, project, record));
+  }
+  const remote = remotes.get(model.root);
+  if (!remote || !model.source) return { commits };
+  const commit = commitOf(remote, model.source, facts.ledger?.source);
+  const stored =
+    facts.ledger?.source?.commit === commit && facts.stat(layout.git)?.uid === 0 && holdsCommit(layout.git, commit);
+  const files = readFork(about, stored ? layout.git : `${remote.download(commit)}/.git`, commit);
+  return { commits, fork: { commit, stored, files } };
+}

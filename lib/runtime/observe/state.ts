@@ -1,0 +1,84 @@
+import { fstatSync, readlinkSync } from "node:fs";
+import { chunks, unique } from "../../model/collections";
+import { digestOf } from "../../model/digest";
+import type { DesiredHost, Node } from "../../targets/host/desired/types";
+import { locator } from "../../targets/host/plan/locations";
+import { staleFiles } from "../../targets/host/plan/marks";
+import type { Inode, Observed, UnitState } from "../../targets/host/state/facts";
+import { BATCH } from "../system/acls";
+import { inFolderOf, openPath, readHandle, toStat, unlessMissing } from "../system/descriptors";
+import { closeAll, withInodes } from "../system/inodes";
+import { run } from "../system/programs";
+import type { Sweeper } from "../system/sweeps";
+
+/** Larger than any file that we write. */
+const LARGEST_MANAGED = 128 * 1024 * 1024;
+const LARGEST_TOPPED_UP = 1024 * 1024;
+
+/** Reads all that the declaration manages, in a few calls however many brains there are. */
+export function observeState(desired: DesiredHost, sweeper: Sweeper): Observed {
+  const walked = [...desired.regions.values()].filter((region) => region.deep ?? region.children);
+  return {
+    inodes: observeInodes(desired),
+    deviations: new Map(walked.map((region) => [region.path, sweeper.observe(region)])),
+    units: observeUnits(desired),
+  };
+}
+
+function observeInodes(desired: DesiredHost): Map<string, Inode> {
+  const locate = locator(desired);
+  const stale = new Set(staleFiles(desired).map(({ path }) => path));
+  const inodes = new Map<string, Inode>();
+  for (const paths of chunks(unique([...desired.nodes.keys(), ...desired.regions.keys(), ...stale]), BATCH)) {
+    const handles = paths.flatMap((path) => {
+      const descriptor = unlessMissing(() => openPath(locate(path)));
+      return descriptor === undefined ? [] : [{ path, descriptor, stat: toStat(fstatSync(descriptor)) }];
+    });
+    for (const { path, descriptor, inode } of withInodes(handles)) {
+      const node = desired.nodes.get(path);
+      const wanted = stale.has(path) || (node !== undefined && node.type !== "folder");
+      inodes.set(locate(path), { ...inode, ...(wanted && contentOf(locate(path), descriptor, inode, node)) });
+    }
+    closeAll(handles);
+  }
+  return inodes;
+}
+
+function contentOf(
+  path: string,
+  descriptor: number,
+  inode: Inode,
+  node: Node | undefined,
+): Pick<Inode, "digest" | "content"> {
+  if (inode.type === "link") return { digest: digestOf(inFolderOf(path, (entry) => readlinkSync(entry))) };
+  const edits = node?.type === "file" ? node.edits : undefined;
+  if (edits === "keep") return {};
+  if (edits === "prepend") {
+    // We write it back as its owner's, so it must be theirs already.
+    const isTheirs = node?.type === "file" && inode.uid === node.permissions.uid && inode.links === 1;
+    return { content: isTheirs ? readOwnersFile(descriptor) : undefined };
+  }
+  const content = readHandle(descriptor, LARGEST_MANAGED);
+  return { digest: content && digestOf(content) };
+}
+
+/** Its owner can make the read fail, with a lease, and must not stop a run that way. */
+function readOwnersFile(descriptor: number): Buffer | undefined {
+  try {
+    return readHandle(descriptor, LARGEST_TOPPED_UP);
+  } catch {
+    return undefined;
+  }
+}
+
+function observeUnits({ units, context: { facts } }: DesiredHost): Map<string, UnitState> {
+  const names = unique([...units.map(({ name }) => name), ...Object.keys(facts.ledger?.units ?? {})]);
+  if (names.length === 0 || !facts.systemd) return new Map();
+  const blocks = run(["systemctl", "show", "--property=ActiveState,UnitFileState", "--", ...names]).split("\n\n");
+  return new Map(
+    names.map((name, index) => {
+      const lines = blocks[index]?.split("\n") ?? [];
+      return [name, { enabled: lines.includes("UnitFileState=enabled"), active: lines.includes("ActiveState=active") }];
+    }),
+  );
+}

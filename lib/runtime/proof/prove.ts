@@ -1,0 +1,79 @@
+import { lstatSync, readdirSync } from "node:fs";
+import type { DesiredHost } from "../../targets/host/desired/types";
+import { actorsOf, membershipFindings } from "../../targets/host/proof/actors";
+import { type Actor, Expectations, type Survey } from "../../targets/host/proof/expectations";
+import type { Finding, Proof } from "../../targets/host/report";
+import type { Deviation, Facts } from "../../targets/host/state/facts";
+import { at, closing, openFolder, statPath, toStat, unlessMissing } from "../system/descriptors";
+import { hasAcl } from "../system/inodes";
+import { actingAs, tryAccess } from "./probe";
+import { sudoRights } from "./sudo";
+
+const MOST_FINDINGS = 500;
+
+/** Tries every allowed and every denied access as each account. `deviations` adds files that looked wrong. */
+export function prove(desired: DesiredHost, accounts: Pick<Facts, "users" | "groups">, deviations: Deviation[]): Proof {
+  const actors = actorsOf(desired, accounts);
+  const expectations = new Expectations(desired, survey(desired, deviations));
+  const brains = actors.filter(({ kind }) => kind === "brain");
+  const privileges = [
+    ...membershipFindings(desired, accounts, brains),
+    ...sudoFindings(desired, brains, accounts.groups),
+  ];
+  const findings = [...privileges];
+  let violations = findings.length;
+
+  const tallies = actors.map((actor) => {
+    const probes = [...expectations.probesFor(actor)];
+    const failed = actingAs(actor, () =>
+      probes.flatMap((probe) => {
+        const seen = tryAccess(probe);
+        return probe.allowed === (seen === "allowed") ? [] : [{ probe, seen }];
+      }),
+    );
+    violations += failed.length;
+    for (const { probe, seen } of failed.slice(0, Math.max(0, MOST_FINDINGS - findings.length))) {
+      const path = probe.path.toString();
+      const expected = probe.allowed ? "allowed" : "denied";
+      findings.push({
+        who: actor.name,
+        path,
+        access: probe.access,
+        expected,
+        seen,
+        declaration: expectations.cause(path, actor),
+      });
+    }
+    const allowed = probes.filter((probe) => probe.allowed).length;
+    const ofAccount = failed.length + privileges.filter(({ who }) => who === actor.name).length;
+    return { name: actor.name, kind: actor.kind, allowed, denied: probes.length - allowed, violations: ofAccount };
+  });
+  return { accounts: tallies, violations, findings };
+}
+
+function sudoFindings(desired: DesiredHost, brains: Actor[], groups: Facts["groups"]): Finding[] {
+  return [...sudoRights(brains, groups)].map(([{ name }, seen]) => ({
+    who: name,
+    path: "/etc/sudoers",
+    access: "sudo",
+    expected: "denied",
+    seen,
+    declaration: desired.brains.find((brain) => brain.name === name)?.about ?? "",
+  }));
+}
+
+function survey({ regions, nodes }: DesiredHost, deviations: Deviation[]): Survey {
+  const areas = [...regions.values()].filter(({ children }) => children);
+  const privateEntries = areas.flatMap(({ path: area }) => {
+    const entries = (folder: number): Survey["privateEntries"] =>
+      readdirSync(at(folder), "buffer").flatMap((name) => {
+        const path = Buffer.concat([Buffer.from(`${area}/`), name]);
+        if (regions.has(path.toString()) || nodes.has(path.toString())) return [];
+        const stats = lstatSync(Buffer.concat([Buffer.from(`${at(folder)}/`), name]), { throwIfNoEntry: false });
+        return stats && hasAcl(toStat(stats)) ? [{ path, stat: toStat(stats) }] : [];
+      });
+    return unlessMissing(() => closing(openFolder(area), entries)) ?? [];
+  });
+  const tops = new Map([...regions.keys()].map((path) => [path, statPath(path)]));
+  return { stat: (path) => tops.get(path), privateEntries, deviations };
+}

@@ -1,0 +1,62 @@
+import type { Model } from "../../model/model";
+import { isBelow } from "../../model/paths";
+import { layoutOf } from "../../posture/layout";
+import { mergePosture } from "../../posture/overrides";
+import type { Facts, Group, Stat, User } from "./state/facts";
+import { ROOT } from "./state/permissions";
+
+/** Stand-in ids, below any brain's, for accounts that must exist already. The output shows their names. */
+const FIRST_STAND_IN = -1_000_000;
+
+/** A host with nothing on it but what the declaration takes for granted. */
+export function bareHost(model: Model): Facts {
+  const principals = model.posture.rules.flatMap(({ principal }) => principal?.replace(/^\w+:/, "") ?? []);
+  const brainNames = new Set(model.brains.map(({ name }) => name));
+  const directoryBrains = model.brains.filter((brain) => brain.directoryAccount);
+  const groupNames = [...model.humans, ...Object.values(model.directoryGroups), ...principals];
+  const userNames = [...model.humans, ...principals].filter((name) => !brainNames.has(name));
+  const ids = new Map([...groupNames, ...userNames].map((name, index) => [name, FIRST_STAND_IN + index]));
+  const groups = groupNames
+    .filter(
+      (name) =>
+        !brainNames.has(name) &&
+        (Object.values(model.directoryGroups).includes(name) || !/^(brains|horizon_humans)$/.test(name)),
+    )
+    .map((name): Group => ({ name, gid: ids.get(name) ?? 0, members: [], local: false }));
+  const memberOf = (role: "brains" | "humans"): number[] => [ids.get(model.directoryGroups[role] ?? "") ?? []].flat();
+  const user = (name: string, uid: number, groups: number[]): User => ({
+    name,
+    uid,
+    gid: uid,
+    groups,
+    comment: "",
+    home: "",
+    shell: "",
+    local: false,
+    locked: true,
+  });
+  const users = [
+    user("root", 0, []),
+    ...userNames.map((name) => user(name, ids.get(name) ?? 0, memberOf("humans"))),
+    ...directoryBrains.map(({ name, uid }, index) => user(name, uid ?? 100_000 + index, memberOf("brains"))),
+  ];
+  const folder: Stat = { type: "folder", ...ROOT, mode: 0o755, links: 1 };
+  const layout = layoutOf(model.root);
+  const granted = model.brains.flatMap(({ grants }) => grants.map(({ path }) => path));
+  const given = new Set([
+    ...granted.filter((path) => !isBelow(path, layout.projects)),
+    ...mergePosture(model).rules.flatMap(({ paths }) => paths.filter((path) => !layout.folders.includes(path))),
+  ]);
+  return {
+    now: new Date(0),
+    operator: "root",
+    users: new Map(users.map((one) => [one.name, one])),
+    groups: new Map([{ name: "root", gid: 0, members: [], local: true }, ...groups].map((one) => [one.name, one])),
+    systemd: true,
+    overrides: [],
+    commits: new Map(model.projects.map(({ path, ref }) => [path, ref ?? "HEAD"])),
+    upstreamCron: false,
+    stat: (path) => (given.has(path) ? folder : undefined),
+    list: () => [],
+  };
+}

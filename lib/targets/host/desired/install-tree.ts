@@ -1,0 +1,70 @@
+import { posix } from "node:path";
+import { isWithin } from "../../../model/paths";
+import { SELF_SERVICE_AREAS } from "../../../posture/layout";
+import { RIGHTS } from "../../../posture/rights";
+import type { Rule } from "../../../posture/rules";
+import { baseLayer } from "../../../workspace/base-layer";
+import { deploymentRecord } from "../../../workspace/records";
+import type { LayerFile } from "../state/facts";
+import { plain, ROOT, SETGID, STICKY } from "../state/permissions";
+import { principalOf } from "./entries";
+import type { NodeSet } from "./node-set";
+import { declarationDigest } from "./ownership";
+import type { Context, Identities } from "./types";
+
+/** Files that belong to one machine. A fork may seed them, and no update touches them. */
+const LOCAL_SEAM = /^(local\..*|.*\.local\.[^.]+|aios_local\.conf|\.gitignore\.user)$/;
+
+export function updatedAt({ model, facts }: Context): string {
+  return facts.ledger?.declaration === declarationDigest(model) ? facts.ledger.updatedAt : facts.now.toISOString();
+}
+
+/** The install's own folders, its base layer and its record. */
+export function addInstallTree(context: Context, identities: Identities, rules: Rule[], nodes: NodeSet): void {
+  const { model, layout, facts, about } = context;
+  for (const path of layout.folders) {
+    const here = rules.filter((rule) => rule.paths.includes(path));
+    const owning = here.find((rule) => rule.ownsGroup);
+    const gid = Number((owning && principalOf(context, identities, owning))?.slice(2) ?? 0);
+    // Humans may write .claude, and must not be able to replace the canon in it.
+    const sticky = path === layout.claude || here.some((rule) => rule.sticky);
+    const special = (sticky ? STICKY : 0) | (here.some((rule) => rule.setgid) ? SETGID : 0);
+    nodes.folder(about, path, { owner: { uid: 0, gid }, group: owning ? RIGHTS[owning.rights] : 0, special });
+  }
+  const keepsGit = model.source !== undefined || facts.stat(layout.git)?.type === "folder";
+  for (const path of [layout.state, layout.archive, ...(keepsGit ? [layout.git] : [])]) {
+    nodes.add({ type: "folder", path, about, permissions: plain(ROOT, 0o700) });
+  }
+
+  const personal = [layout.brains, layout.memory, layout.logs, layout.git, layout.record];
+  personal.push(...SELF_SERVICE_AREAS.map((area) => `${model.root}/${area}`));
+  const edits = model.source && !model.source.overwriteLocalEdits ? "refuse" : "restore";
+  for (const { path, content } of baseLayer()) {
+    nodes.file(about, `${model.root}/${path}`, content);
+  }
+  for (const file of facts.fork?.files ?? []) {
+    const path = `${model.root}/${file.path}`;
+    if (personal.some((folder) => isWithin(path, folder)) || layout.folders.includes(path)) continue;
+    if (file.type === "link") nodes.link(about, path, file.content.toString());
+    else {
+      const seam = LOCAL_SEAM.test(posix.basename(path));
+      nodes.file(about, path, file.content, { executable: file.type === "executable", edits: seam ? "keep" : edits });
+    }
+  }
+  nodes.file(about, layout.record, deploymentRecord(model, identities.groups.humans.name, updatedAt(context)));
+  if (facts.fork && !model.sealedWorkspaces) addUpstreamWiring(context, facts.fork.files, nodes);
+}
+
+/** What the checkers of Horizon AIOS expect of the owner's account, and of a checkout. */
+function addUpstreamWiring({ model, layout, about }: Context, files: readonly LayerFile[], nodes: NodeSet): void {
+  for (const path of [`${layout.etc}/aios_local.conf`, `${model.root}/.gitignore.user`]) {
+    if (!nodes.has(path)) nodes.file(about, path, "", { edits: "keep" });
+  }
+  nodes.looseFolder(about, "/root/.claude", ROOT, 0o700);
+  nodes.file(about, "/root/.claude/settings.json", "{}\n", { edits: "keep" });
+  nodes.link(about, "/root/.claude/skills", `${layout.system}/skills_sbin`);
+  for (const hook of ["commit-msg", "pre-commit"]) {
+    const file = files.find(({ path }) => path === `horizon_system/harness_configs/git/hooks/${hook}`);
+    if (file) nodes.file(about, `${layout.git}/hooks/${hook}`, file.content, { executable: true });
+  }
+}

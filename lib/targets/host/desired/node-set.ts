@@ -1,0 +1,84 @@
+import { sortedBy } from "../../../model/collections";
+import { ancestorsOf, isBelow } from "../../../model/paths";
+import { ALL, EXECUTE, READ, WRITE } from "../../../posture/rights";
+import { aclOf, type Owner, type Permissions, plain, ROOT, STICKY } from "../state/permissions";
+import { type AccessTable, rightsOf } from "./access-table";
+import type { FileNode, Node } from "./types";
+
+interface FolderOptions {
+  readonly owner?: Owner;
+  /** The rights of the owning group. */
+  readonly group?: number;
+  readonly special?: number;
+  readonly key?: string;
+}
+
+interface FileOptions {
+  readonly owner?: Owner;
+  readonly executable?: boolean;
+  readonly edits?: FileNode["edits"];
+  readonly key?: string;
+  /** For a file outside the root, where no rule applies. */
+  readonly permissions?: Permissions;
+}
+
+/** Collects the paths that we create, taking their permissions from the access table. */
+export class NodeSet {
+  private readonly nodes = new Map<string, Node>();
+
+  constructor(
+    private readonly root: string,
+    private readonly table: AccessTable,
+  ) {}
+
+  has(path: string): boolean {
+    return this.nodes.has(path);
+  }
+
+  add(node: Node): void {
+    this.nodes.set(node.path, node);
+  }
+
+  folder(about: string, path: string, { owner = ROOT, group = 0, special = 0, key }: FolderOptions = {}): void {
+    const passed = rightsOf(this.table.below(path).values());
+    const permissions: Permissions = {
+      ...plain(owner, (special << 9) | 0o700 | (group << 3), rightsOf(this.table.on(path).values())),
+      defaults: passed.size > 0 ? aclOf(0o700, passed) : undefined,
+    };
+    this.add({ type: "folder", path, about, key, permissions });
+  }
+
+  /** Makes the folder when it is missing, and otherwise leaves it alone. */
+  looseFolder(about: string, path: string, owner: Owner, mode: number): void {
+    if (!this.has(path)) this.add({ type: "folder", path, about, permissions: plain(owner, mode), loose: true });
+  }
+
+  file(about: string, path: string, content: string | Buffer, options: FileOptions = {}): void {
+    const { owner = ROOT, executable = false, edits = "restore" } = options;
+    const seed = edits === "keep" || edits === "prepend";
+    // A seed is like any file made in its folder. Only root writes one that we keep in step with the declaration.
+    const most = seed ? ALL : READ | (executable ? EXECUTE : 0);
+    const named = new Map([...this.table.on(path)].map(([who, { rights }]) => [who, rights & most]));
+    const base = plain(owner, executable ? 0o700 : 0o600, named);
+    const mask = base.access.mask && base.access.mask & base.access.owner;
+    const permissions = options.permissions ?? { ...base, access: { ...base.access, mask } };
+    const key = seed ? undefined : (options.key ?? path);
+    this.add({ type: "file", path, about, key, edits, permissions, content: Buffer.from(content) });
+  }
+
+  link(about: string, path: string, target: string, key: string = path): void {
+    this.add({ type: "link", path, about, key, target });
+  }
+
+  /** All nodes, parents first, with the folders that they need. */
+  complete(): Map<string, Node> {
+    for (const { path, about } of [...this.nodes.values()]) {
+      for (const folder of ancestorsOf(path).filter((ancestor) => !this.has(ancestor))) {
+        const shared = [...this.table.on(folder).values()].some(({ rights }) => rights & WRITE);
+        if (isBelow(folder, this.root)) this.folder(about, folder, { special: shared ? STICKY : 0, key: folder });
+        else this.looseFolder(about, folder, ROOT, 0o755);
+      }
+    }
+    return new Map(sortedBy(this.nodes, ([path]) => path));
+  }
+}

@@ -1,0 +1,48 @@
+import { grantLabel } from "../../../model/faults";
+import { MANAGED_GITCONFIG, PROVISION_RECORD } from "../../../posture/layout";
+import { ALL } from "../../../posture/rights";
+import { gitconfigInclude, managedGitconfig } from "../../../workspace/git";
+import { instructionFiles } from "../../../workspace/instructions";
+import { provisionRecord } from "../../../workspace/records";
+import { STICKY } from "../state/permissions";
+import type { NodeSet } from "./node-set";
+import type { Context, HostBrain, Identities } from "./types";
+
+/** The ledger names a workspace's files by uid, so that they stay ours through a rename or the archive. */
+export function workspaceKey(uid: number, name: string): string {
+  return `~${uid}/${name}`;
+}
+
+export function addWorkspace(
+  { model, layout }: Context,
+  { groups }: Identities,
+  brain: HostBrain,
+  nodes: NodeSet,
+): void {
+  const { about, workspace, uid, gid, record } = brain;
+  const inWorkspace = (name: string): string => `${workspace}/${name}`;
+  // A directory account's primary group may be everybody's.
+  const group = record.directory ? { gid: 0, rights: 0 } : { gid, rights: ALL };
+  const shape = {
+    owner: { uid: model.sealedWorkspaces ? 0 : uid, gid: group.gid },
+    group: group.rights,
+    special: model.sealedWorkspaces ? STICKY : 0,
+  };
+  nodes.folder(about, workspace, shape);
+  nodes.folder(about, inWorkspace(".claude"), shape);
+
+  const managed = {
+    ...instructionFiles(model, brain.model),
+    [MANAGED_GITCONFIG]: managedGitconfig(brain.model),
+    [PROVISION_RECORD]: provisionRecord(model, brain.model, { ...record, brainsGroup: groups.brains.name }),
+  };
+  for (const [name, content] of Object.entries(managed)) {
+    nodes.file(about, inWorkspace(name), content, { key: workspaceKey(uid, name) });
+  }
+  nodes.file(about, inWorkspace(".gitconfig"), gitconfigInclude(), { owner: brain, edits: "prepend" });
+  nodes.file(about, inWorkspace(".claude/settings.json"), "{}\n", { owner: brain, edits: "keep" });
+  nodes.link(about, inWorkspace(".claude/skills"), `${layout.system}/skills_bin`, workspaceKey(uid, ".claude/skills"));
+  for (const { id, path, link } of brain.model.grants) {
+    nodes.link(grantLabel(brain.name, id), inWorkspace(link), path, workspaceKey(uid, link));
+  }
+}

@@ -1,0 +1,87 @@
+import type { Checkout, FileNode, FolderNode, LinkNode, Region } from "../desired/types";
+import type { Owner, Permissions } from "../state/permissions";
+import type { Policy } from "../state/policy";
+
+export interface AccountSettings extends Owner {
+  readonly name: string;
+  readonly comment: string;
+  readonly home: string;
+  readonly shell: string;
+}
+
+/** Steps that are one call to an account tool or to systemctl. */
+export type CommandStep =
+  | { readonly do: "create-group"; readonly name: string; readonly gid: number }
+  | { readonly do: "rename-group"; readonly from: string; readonly name: string }
+  | { readonly do: "delete-group"; readonly name: string }
+  | { readonly do: "set-members"; readonly group: string; readonly members: readonly string[] }
+  | { readonly do: "create-user"; readonly user: AccountSettings }
+  | { readonly do: "update-user"; readonly name: string; readonly changes: Partial<AccountSettings> }
+  | { readonly do: "lock-password"; readonly name: string }
+  | { readonly do: "delete-user"; readonly name: string }
+  | { readonly do: "reload-units" }
+  | { readonly do: "enable-unit" | "restart-unit" | "stop-unit"; readonly name: string };
+
+export type FileStep =
+  | { readonly do: "make-folder"; readonly node: FolderNode }
+  | { readonly do: "write-file"; readonly node: FileNode; readonly replaces: boolean }
+  | { readonly do: "make-link"; readonly node: LinkNode }
+  | { readonly do: "set-permissions"; readonly path: string; readonly permissions: Permissions }
+  | { readonly do: "adjust"; readonly path: string; readonly policy: Policy }
+  | { readonly do: "sweep"; readonly region: Region }
+  | { readonly do: "remove"; readonly path: string; readonly folder: boolean }
+  | { readonly do: "set-aside"; readonly path: string }
+  | { readonly do: "move"; readonly from: string; readonly to: string }
+  | { readonly do: "delete-archive"; readonly path: string }
+  | { readonly do: "clear-leftovers"; readonly folders: readonly string[] };
+
+export type GitStep =
+  | { readonly do: "clone"; readonly checkout: Checkout; readonly commit: string }
+  | {
+      readonly do: "update-checkout";
+      readonly checkout: Checkout;
+      readonly from: string;
+      readonly commit: string;
+      readonly as: Owner;
+    }
+  | { readonly do: "store-fork"; readonly commit: string };
+
+export type BrainStep =
+  | { readonly do: "stop-brain"; readonly name: string; readonly owner: Owner }
+  | { readonly do: "move-crontab"; readonly name: string; readonly to: { name: string } | { path: string } }
+  | { readonly do: "copy-home"; readonly from: string; readonly to: string; readonly owner: Owner }
+  | { readonly do: "disable-upstream-cron" };
+
+export type Step = CommandStep | FileStep | GitStep | BrainStep | { readonly do: "record" };
+
+/**
+ * The order of a run. It keeps access within what the old or the new declaration allows at every step:
+ * access is taken away first, things are made closed and opened from the inside out, and an account
+ * comes after its workspace is sealed and goes after all else.
+ */
+export const PHASES = [
+  "stop",
+  "revoke",
+  "rename",
+  "clear",
+  "move",
+  "make",
+  "clone",
+  "grant",
+  "write",
+  "open",
+  "archive",
+  "enroll",
+  "fill",
+  "delete",
+  "start",
+] as const;
+
+export interface Action {
+  readonly phase: (typeof PHASES)[number];
+  readonly step: Step;
+  /** The construct behind it. */
+  readonly about: string;
+  /** For a person. It never holds a file's content. */
+  readonly summary: string;
+}

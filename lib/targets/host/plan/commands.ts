@@ -1,0 +1,56 @@
+import type { AccountSettings, CommandStep, Step } from "./actions";
+
+export interface Command {
+  readonly argv: readonly string[];
+  /** Exit statuses other than 0 that also mean done. */
+  readonly tolerates?: readonly number[];
+}
+
+const NO_SUCH_GROUP = 6;
+const USERMOD_FLAGS: Record<keyof AccountSettings, string> = {
+  name: "--login",
+  uid: "--uid",
+  gid: "--gid",
+  comment: "--comment",
+  home: "--home",
+  shell: "--shell",
+};
+
+type Builders = { [Kind in CommandStep["do"]]: (step: CommandStep & { do: Kind }) => Command };
+
+/** The seam between a plan and Linux's account and service tools. */
+const BUILDERS: Builders = {
+  "create-group": ({ name, gid }) => ({ argv: ["groupadd", "--gid", `${gid}`, name] }),
+  "rename-group": ({ from, name }) => ({ argv: ["groupmod", "--new-name", name, from] }),
+  // userdel takes a private group with it where USERGROUPS_ENAB is set.
+  "delete-group": ({ name }) => ({ argv: ["groupdel", name], tolerates: [NO_SUCH_GROUP] }),
+  "set-members": ({ group, members }) => ({ argv: ["gpasswd", "--members", members.join(","), group] }),
+  "create-user": ({ user: { name, uid, gid, comment, home, shell } }) => ({
+    argv: [
+      // -l keeps lastlog from growing with the uid. With no subordinate ids, a brain can own files only as itself.
+      ...["useradd", "-l", "--no-create-home", "--key", "SUB_UID_COUNT=0", "--key", "SUB_GID_COUNT=0"],
+      ...["--uid", `${uid}`, "--gid", `${gid}`, "--comment", comment, "--home-dir", home, "--shell", shell, name],
+    ],
+  }),
+  "update-user": ({ name, changes }) => ({
+    argv: [
+      "usermod",
+      ...Object.entries(changes).flatMap(([key, value]) => [USERMOD_FLAGS[key as keyof AccountSettings], `${value}`]),
+      name,
+    ],
+  }),
+  "lock-password": ({ name }) => ({ argv: ["usermod", "--password", "!", name] }),
+  "delete-user": ({ name }) => ({ argv: ["userdel", name] }),
+  "reload-units": () => ({ argv: ["systemctl", "daemon-reload"] }),
+  "enable-unit": ({ name }) => ({ argv: ["systemctl", "enable", "--no-reload", name] }),
+  "restart-unit": ({ name }) => ({ argv: ["systemctl", "restart", name] }),
+  "stop-unit": ({ name }) => ({ argv: ["systemctl", "disable", "--no-reload", "--now", name] }),
+};
+
+export function isCommandStep(step: Step): step is CommandStep {
+  return step.do in BUILDERS;
+}
+
+export function commandOf(step: CommandStep): Command {
+  return (BUILDERS[step.do] as (step: CommandStep) => Command)(step);
+}

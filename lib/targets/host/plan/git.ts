@@ -1,0 +1,104 @@
+import { own, unique } from "../../../model/collections";
+import { label, quoted } from "../../../model/faults";
+import { ancestorsOf, isBelow } from "../../../model/paths";
+import { isRootsFolder } from "../desired/ownership";
+import type { Checkout, DesiredHost } from "../desired/types";
+import type { CheckoutRecord } from "../state/ledger";
+import { type Owner, plain, ROOT } from "../state/permissions";
+import type { Action } from "./actions";
+
+export interface GitPlan {
+  readonly actions: Action[];
+  /** The ledger's checkouts during the run, and after it. */
+  readonly during: Record<string, CheckoutRecord>;
+  readonly after: Record<string, CheckoutRecord>;
+}
+
+const short = (commit: string): string => commit.slice(0, 12);
+
+export function planCheckouts(desired: DesiredHost): GitPlan {
+  const { facts, notices } = desired.context;
+  const recorded = facts.ledger?.checkouts ?? {};
+  const plan: GitPlan = { actions: [], during: { ...recorded }, after: {} };
+
+  for (const checkout of desired.checkouts) {
+    const { id, path, git, ref } = checkout.project;
+    const about = label("Project", id);
+    const previous = own(recorded, path);
+    const commit = facts.commits.get(path) ?? previous?.commit;
+    if (commit === undefined) continue;
+
+    if (facts.list(path).length === 0) {
+      const summary = `clone ${quoted(git)} at ${short(commit)} into ${quoted(path)}`;
+      plan.actions.push({ phase: "clone", about, summary, step: { do: "clone", checkout, commit } });
+      plan.during[path] = plan.after[path] = { git, ref, commit, writers: unique(checkout.writers).sort() };
+    } else if (!previous) {
+      notices.push(`${about}: ${quoted(path)} already holds files, so nothing is cloned into it.`);
+    } else {
+      const writers = unique([...previous.writers, ...checkout.writers]).sort();
+      plan.during[path] = plan.after[path] = { ...previous, writers };
+      if (previous.commit === commit && previous.git === git && previous.ref === ref) continue;
+      const as = updater(desired, checkout, writers);
+      if (!as) {
+        notices.push(
+          `${about}: others could write its .git, so we run no git in it. Move it to ${short(commit)} by hand.`,
+        );
+        continue;
+      }
+      const summary = `fetch ${quoted(git)}, and move ${quoted(path)} from ${short(previous.commit)} to ${short(commit)} unless it has local work`;
+      const step = { do: "update-checkout", checkout, from: previous.commit, commit, as } as const;
+      plan.actions.push({ phase: "fill", about, summary, step });
+      plan.after[path] = { git, ref, commit, writers };
+    }
+  }
+  return plan;
+}
+
+/** Git runs what `.git` tells it to, so it runs as an account that nobody who could write there gains by. */
+function updater(
+  { context, brains }: DesiredHost,
+  { project, owner, writers: now }: Checkout,
+  ever: string[],
+): Owner | undefined {
+  const others = ever.filter((who) => who !== `u:${owner.uid}`);
+  if (others.length === 0 && owner.uid !== 0) return owner;
+  if (others.length === 0) {
+    const stats = ancestorsOf(project.path).map((folder) => context.facts.stat(folder));
+    return stats.every((stat) => stat && isRootsFolder(stat)) ? ROOT : undefined;
+  }
+  // An enrolled human can already act as any brain, through its workspace.
+  const brain = brains.find(({ uid }) => others.length === 1 && others[0] === `u:${uid}` && now.includes(`u:${uid}`));
+  return brain && { uid: brain.uid, gid: brain.gid };
+}
+
+/** Whether the root has a `.git` that is not ours. Its configuration may be anybody's. */
+export function hasForeignGit({ context }: DesiredHost): boolean {
+  const { facts, layout } = context;
+  return facts.fork !== undefined && !facts.ledger?.source && facts.list(layout.git).length > 0;
+}
+
+export function* planFork(desired: DesiredHost): Iterable<Action> {
+  const { model, layout, facts, about } = desired.context;
+  const { fork, ledger } = facts;
+  if (!fork || !model.source) return;
+  if (hasForeignGit(desired)) {
+    const close = { do: "set-permissions", path: layout.git, permissions: plain(ROOT, 0o700) } as const;
+    yield { phase: "clear", about, summary: `keep ${quoted(layout.git)} for root alone`, step: close };
+    const summary = `set aside ${quoted(layout.git)}: others could write it`;
+    yield { phase: "clear", about, summary, step: { do: "set-aside", path: layout.git } };
+  }
+  if (fork.stored && ledger?.source?.git === model.source.git) return;
+  const from = ledger?.source && ledger.source.commit !== fork.commit ? `${short(ledger.source.commit)} -> ` : "";
+  const summary = `source ${quoted(model.source.ref)}: ${from}${short(fork.commit)}`;
+  yield { phase: "fill", about, summary, step: { do: "store-fork", commit: fork.commit } };
+}
+
+/** A clone needs an empty folder, and may bring the folders that are granted inside it. */
+export function afterClones(action: Action, gitActions: readonly Action[]): Action {
+  const { step: making } = action;
+  if (making.do !== "make-folder") return action;
+  const inClone = gitActions.some(
+    ({ step }) => step.do === "clone" && isBelow(making.node.path, step.checkout.project.path),
+  );
+  return inClone ? { ...action, phase: "grant" } : action;
+}

@@ -1,0 +1,85 @@
+import { own, sortedBy, unique } from "../../../model/collections";
+import { updatedAt } from "../desired/install-tree";
+import { declarationDigest } from "../desired/ownership";
+import type { DesiredHost } from "../desired/types";
+import { type BrainRecord, type Ledger, LEDGER_VERSION } from "../state/ledger";
+import { localGroups } from "./accounts";
+import type { GitPlan } from "./git";
+import { markOf, staleFiles } from "./marks";
+
+/**
+ * The ledger for the time of the run, and the one for after it. The first is written before any change and lists
+ * both the old and the new, so that whichever declaration comes next finds all that must be revoked.
+ */
+export function planLedgers(desired: DesiredHost, git: GitPlan): { during: Ledger; after: Ledger } {
+  const { model, facts, request } = desired.context;
+  const before = facts.ledger;
+  const sorted = <T>(entries: [string, T][]): Record<string, T> =>
+    Object.fromEntries(sortedBy(entries, ([key]) => key));
+
+  const declared = desired.brains.map(({ record }) => record);
+  const staying = new Set(declared.map(({ uid }) => uid));
+  const others = (before?.brains ?? []).filter(({ uid }) => !staying.has(uid));
+  const byUid = (records: BrainRecord[]): BrainRecord[] => records.sort((a, b) => a.uid - b.uid);
+
+  const gone = new Set(staleFiles(desired).map(({ key }) => key));
+  const marks: [string, string[]][] = [];
+  for (const node of desired.nodes.values()) {
+    if (node.key === undefined) gone.add(node.path);
+    else marks.push([node.key, [markOf(node)]]);
+  }
+  const source = model.source &&
+    facts.fork && { git: model.source.git, ref: model.source.ref, commit: facts.fork.commit, writers: [] };
+  // A run from no stack leaves a stack's claim as it is.
+  const keepsOwner = request.stack === undefined && !request.takeOver;
+
+  const after: Ledger = {
+    version: LEDGER_VERSION,
+    install: model.id,
+    stack: request.destroy ? undefined : keepsOwner ? before?.stack : request.stack,
+    claim: request.destroy ? undefined : (request.claim ?? (request.takeOver ? undefined : before?.claim)),
+    declaration: request.destroy ? undefined : declarationDigest(model),
+    updatedAt: request.destroy && before ? before.updatedAt : updatedAt(desired.context),
+    unfinished: false,
+    brains: byUid([
+      ...declared.map((record) => ({ ...record, names: record.names.slice(-1), formerHome: undefined })),
+      ...others.map((record) => ({ ...record, retired: true })),
+    ]),
+    groups: localGroups(desired),
+    files: sorted([...Object.entries(before?.files ?? {}).filter(([key]) => !gone.has(key)), ...marks]),
+    regions: sorted(
+      Object.entries(desired.regionRecords).map(([path, record]) => [path, { ...record, formerOwners: [] }]),
+    ),
+    checkouts: git.after,
+    source: source ?? (request.destroy ? before?.source : undefined),
+    units: sorted(desired.units.map(({ name, digest }) => [name, digest])),
+  };
+
+  const regions = Object.entries(desired.regionRecords).map(([path, record]) => {
+    const old = own(before?.regions ?? {}, path) ?? record;
+    const both = <T>(a: T[], b: T[]): T[] => unique([...a, ...b]);
+    const formerOwners = both(old.formerOwners, record.formerOwners);
+    return [path, { top: both(old.top, record.top), deep: both(old.deep, record.deep), formerOwners }] as const;
+  });
+  const during: Ledger = {
+    ...after,
+    stack: after.stack ?? (request.destroy ? before?.stack : undefined),
+    // The claim moves only with success: until then the old resource may be the one that stays.
+    claim: before?.claim,
+    declaration: declarationDigest(model),
+    unfinished: true,
+    brains: byUid([...declared, ...others]),
+    groups: { ...before?.groups, ...after.groups },
+    files: {
+      ...before?.files,
+      ...Object.fromEntries(
+        marks.map(([key, mark]) => [key, unique([...(own(before?.files ?? {}, key) ?? []), ...mark])]),
+      ),
+    },
+    regions: { ...before?.regions, ...Object.fromEntries(regions) },
+    checkouts: git.during,
+    source: before?.source,
+    units: { ...Object.fromEntries(desired.units.map(({ name }) => [name, ""])), ...before?.units },
+  };
+  return { during, after };
+}

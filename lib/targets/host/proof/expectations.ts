@@ -1,0 +1,165 @@
+import { posix } from "node:path";
+import { label } from "../../../model/faults";
+import { ancestorsOf, isWithin } from "../../../model/paths";
+import { PROVISION_RECORD } from "../../../posture/layout";
+import { ALL, EXECUTE, READ, WRITE } from "../../../posture/rights";
+import { isExact } from "../desired/regions";
+import type { DesiredHost, Node } from "../desired/types";
+import { HOST } from "../host-paths";
+import type { Deviation, Stat } from "../state/facts";
+import { type Named, type Owner, type Permissions, STICKY, union, type Who } from "../state/permissions";
+import { isHardLinked } from "../state/policy";
+
+export interface Actor extends Owner {
+  readonly name: string;
+  readonly kind: "brain" | "human" | "outsider";
+  /** The groups that it has on the host, which the probes run with. */
+  readonly groups: readonly number[];
+  /** Its user, then the groups that it should have, which the expectations follow. */
+  readonly principals: readonly Who[];
+}
+
+/** `enter` is for folders and `replace` for files; `own` is the power to change the permissions. */
+export type Access = "read" | "write" | "enter" | "replace" | "own";
+
+export interface Probe {
+  readonly path: string | Buffer;
+  readonly folder: boolean;
+  readonly access: Access;
+  readonly allowed: boolean;
+}
+
+/** What is at a path in the governed folders, beyond our own nodes. */
+export interface Survey {
+  readonly stat: (path: string) => Stat | undefined;
+  /** The entries of the folders whose children are private to their owners. */
+  readonly privateEntries: readonly { path: Buffer; stat: Stat }[];
+  readonly deviations: readonly Deviation[];
+}
+
+const BITS = { read: READ, write: WRITE, enter: EXECUTE } as const;
+
+/** The kernel's order: the owner, a named user, any matching group, others. */
+function rightsUnder({ uid, gid, access }: Permissions, { principals }: Actor): number {
+  if (principals[0] === `u:${uid}`) return access.owner;
+  const owning = principals.includes(`g:${gid}`) ? [access.group] : [];
+  const rights = namedRights(access.named, principals, owning);
+  return rights === undefined ? access.other : rights & (access.mask ?? ALL);
+}
+
+function namedRights(named: Named, [user, ...groups]: readonly Who[], owning: number[] = []): number | undefined {
+  const matching = [...owning, ...groups.flatMap((group) => named.get(group) ?? [])];
+  return (user && named.get(user)) ?? (matching.length > 0 ? union(matching) : undefined);
+}
+
+/** Turns a host's desired state into what each account must and must not be able to do. */
+export class Expectations {
+  private readonly targets: Node[];
+  private readonly looseTops: string[];
+
+  constructor(
+    private readonly desired: DesiredHost,
+    private readonly survey: Survey,
+  ) {
+    const { layout, model } = desired.context;
+    const named = new Set([...layout.folders, ...layout.canon, ...layout.privileged, layout.record, HOST.params]);
+    for (const { workspace } of desired.brains) {
+      for (const name of ["", "/.claude", "/CLAUDE.md", "/brain_core.md", `/${PROVISION_RECORD}`])
+        named.add(workspace + name);
+    }
+    const guarded = (path: string): boolean =>
+      isWithin(path, HOST.secrets) || posix.dirname(path) === HOST.environments;
+    this.targets = [...desired.nodes.values()].filter(
+      (node) => isExact(node) && (named.has(node.path) || guarded(node.path)),
+    );
+    this.looseTops = [...desired.regions.values()]
+      .filter(({ path, top }) => top && top.access.size + Number(top.exclusive) > 0 && !isWithin(model.root, path))
+      .map(({ path }) => path);
+  }
+
+  *probesFor(actor: Actor): Iterable<Probe> {
+    const reachable = this.reachability(actor);
+    const workspaces = `${this.desired.context.layout.brains}/`;
+    for (const node of this.targets) {
+      if (node.type === "link") continue;
+      // What lies in a workspace that is proved closed needs no proof of its own.
+      if (!reachable(node.path) && posix.dirname(node.path).startsWith(workspaces)) continue;
+      const rights = reachable(node.path) ? rightsUnder(node.permissions, actor) : 0;
+      yield* probes(node.path, node.type === "folder", rights);
+      if (rights & READ) {
+        yield {
+          path: node.path,
+          folder: node.type === "folder",
+          access: "own",
+          allowed: node.permissions.uid === actor.uid,
+        };
+      }
+      if (node.type === "file" && reachable(node.path) && this.isSealed(posix.dirname(node.path), actor)) {
+        yield { path: node.path, folder: false, access: "replace", allowed: false };
+      }
+    }
+    for (const path of this.looseTops) {
+      const rights = reachable(path) ? this.rightsAt(path, actor) : 0;
+      if (rights !== undefined) yield* probes(path, this.survey.stat(path)?.type !== "file", rights);
+    }
+    for (const { path, stat } of this.survey.privateEntries) {
+      const region = this.desired.regions.get(posix.dirname(path.toString()));
+      const isOwn = stat.uid === actor.uid && actor.kind !== "brain";
+      if (isOwn || isHardLinked(stat) || namedRights(region?.children?.access ?? new Map(), actor.principals)) continue;
+      yield* probes(path, stat.type === "folder", 0);
+    }
+    for (const { path, found, wanted } of this.survey.deviations) {
+      const rights = reachable(path.toString()) ? rightsUnder(wanted, actor) : 0;
+      yield* probes(path, found.type === "folder", rights).filter(({ allowed }) => !allowed);
+    }
+  }
+
+  /** The construct or rule behind an expectation. */
+  cause(path: string, actor: Actor): string {
+    const { nodes, regions, explain, context } = this.desired;
+    const nearest = [path, ...ancestorsOf(path).reverse()];
+    const workspace = this.desired.brains.find((brain) => isWithin(path, brain.workspace));
+    if (workspace && actor.kind === "brain") return workspace.about;
+    const holder = nearest.map((one) => regions.get(one)?.about ?? nodes.get(one)?.about).find((about) => about);
+    return explain(path, actor.principals) ?? holder ?? label("HorizonInstall", context.model.id);
+  }
+
+  /** Undefined where the declaration has no say. */
+  private rightsAt(path: string, actor: Actor): number | undefined {
+    const node = this.desired.nodes.get(path);
+    if (node && node.type !== "link" && isExact(node)) return rightsUnder(node.permissions, actor);
+    const policy = this.desired.regions.get(path)?.top;
+    if (!policy) return undefined;
+    if (policy.heir.uid === actor.uid) return policy.claimed ? ALL : undefined;
+    if (actor.kind === "brain" && this.survey.stat(path)?.uid === actor.uid && policy.writers.has(`u:${actor.uid}`))
+      return undefined;
+    return namedRights(policy.access, actor.principals) ?? (policy.exclusive ? 0 : undefined);
+  }
+
+  private reachability(actor: Actor): (path: string) => boolean {
+    const known = new Map<string, boolean>([["/", true]]);
+    const enters = (folder: string): boolean => {
+      let result = known.get(folder);
+      if (result === undefined) {
+        result = enters(posix.dirname(folder)) && ((this.rightsAt(folder, actor) ?? ALL) & EXECUTE) !== 0;
+        known.set(folder, result);
+      }
+      return result;
+    };
+    return (path) => enters(posix.dirname(path));
+  }
+
+  /** Whether the actor cannot remove root's files from the folder. */
+  private isSealed(folder: string, actor: Actor): boolean {
+    const node = this.desired.nodes.get(folder);
+    if (node?.type !== "folder" || node.permissions.uid === actor.uid) return false;
+    return (node.permissions.special & STICKY) !== 0 || !(rightsUnder(node.permissions, actor) & WRITE);
+  }
+}
+
+function probes(path: string | Buffer, folder: boolean, rights: number): Probe[] {
+  // Making a file takes the right to enter as well.
+  const effective = folder && !(rights & EXECUTE) ? rights & ~WRITE : rights;
+  const accesses = folder ? (["read", "write", "enter"] as const) : (["read", "write"] as const);
+  return accesses.map((access) => ({ path, folder, access, allowed: (effective & BITS[access]) !== 0 }));
+}

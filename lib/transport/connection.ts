@@ -1,0 +1,64 @@
+import * as z from "zod/mini";
+import { type Fault, refuse, refuseAny } from "../model/faults";
+import * as field from "../model/fields";
+import { must, mustQuietly, parse, props } from "../model/parse";
+
+const connectionProps = props({
+  host: z
+    .string()
+    .check(
+      must(
+        (host) => /^[\w:][\w.:%-]*$/.test(host),
+        "is not a host name or address",
+        "give it without a scheme, user or brackets",
+      ),
+    ),
+  port: z.optional(z.int().check(z.minimum(1), z.maximum(65535))),
+  user: z.optional(field.accountName),
+  privateKey: z.optional(
+    z
+      .string()
+      .check(
+        mustQuietly(
+          (key) => key.includes("PRIVATE KEY-----"),
+          "is not a private key",
+          "give the key file's content, not its path",
+        ),
+      ),
+  ),
+  hostKey: z.optional(field.hostKey),
+  insecureSkipHostKeyCheck: z.optional(z.boolean()),
+  sshOptions: z.optional(
+    z.record(
+      z.string().check(must((name) => /^[A-Za-z0-9]+$/.test(name), "is not an option's name", "see ssh_config(5)")),
+      field.text,
+    ),
+  ),
+  waitSeconds: z.optional(z.number().check(z.minimum(0), z.maximum(3600))),
+});
+
+/** How long an engine waits for a new VM. */
+export const DEFAULT_WAIT_SECONDS = 180;
+
+export type Connection = z.output<typeof connectionProps>;
+
+export function parseConnection(construct: string, input: unknown): Connection {
+  const faults: Fault[] = [];
+  const parsed = parse(z.object({ connection: connectionProps }), { connection: input }, construct, faults);
+  refuseAny(faults);
+  return (parsed as { connection: Connection }).connection;
+}
+
+/** An engine runs unattended, often with no known_hosts, so its binding must say whom to trust. */
+export function requireHostKey(
+  construct: string,
+  connection: { hostKey?: unknown; insecureSkipHostKeyCheck?: unknown },
+): void {
+  if (connection.hostKey !== undefined || connection.insecureSkipHostKeyCheck === true) return;
+  refuse({
+    construct,
+    field: "connection.hostKey",
+    problem: "is required",
+    fix: "give the content of the host's /etc/ssh/ssh_host_ed25519_key.pub, or set insecureSkipHostKeyCheck: true",
+  });
+}

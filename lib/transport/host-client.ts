@@ -1,0 +1,57 @@
+import { refuse } from "../model/faults";
+import type { Values } from "../model/model";
+import { HOST } from "../targets/host/host-paths";
+import type { Report } from "../targets/host/report";
+import type { Connection } from "./connection";
+import { asRoot, envelope, findReport, receiver } from "./envelope";
+import { type Exchange, exchange, type Reply } from "./ssh";
+
+export interface HostCall extends Pick<Exchange, "upload" | "download"> {
+  /** The binding's label, for messages. */
+  readonly construct: string;
+  /** Absent for this machine. */
+  readonly connection?: Connection;
+  /** Absent for the script that the last apply left on the host. */
+  readonly script?: string;
+  readonly args: readonly string[];
+  readonly values?: Partial<Values>;
+}
+
+const NOT_FOUND = 127;
+
+/** Runs one command of the host script, over one connection. */
+export async function callHost({ construct, connection, script, args, values, ...streams }: HostCall): Promise<Report> {
+  const all = [...args, "--json", ...(values ? ["--values-on-stdin"] : [])];
+  const job =
+    script === undefined
+      ? { argv: asRoot([HOST.command, ...all]), input: values ? JSON.stringify(values) : "" }
+      : { argv: receiver(all), input: envelope(script, values) };
+  const reply = await exchange(construct, connection, { ...job, ...streams });
+  return findReport(streams.download === undefined ? reply.stdout : reply.stderr) ?? explain(construct, reply);
+}
+
+function explain(construct: string, { status, stdout, stderr }: Reply): never {
+  const output = (stderr.trim() || stdout.trim()).slice(-2000);
+  if (output.includes(HOST.command) && (status === NOT_FOUND || output.includes("command not found"))) {
+    refuse({
+      construct,
+      field: "host",
+      problem: "this host has no install of ours",
+      fix: "apply first, or give the declaration's file",
+    });
+  }
+  if (/^sudo: (?!unable to resolve)|not in the sudoers|sudo: not found/m.test(output)) {
+    refuse({
+      construct,
+      field: "connection.user",
+      problem: `is not root, and cannot use sudo without a password (${output})`,
+      fix: "log in as root, or give the user NOPASSWD sudo",
+    });
+  }
+  return refuse({
+    construct,
+    field: "host",
+    problem: `the host script ended with status ${status}: ${output}`,
+    fix: "remove the cause, and run it again",
+  });
+}

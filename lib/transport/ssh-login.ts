@@ -1,0 +1,30 @@
+import { writeFileSync } from "node:fs";
+
+export interface SshLogin {
+  readonly privateKey?: string;
+  /** Bare keys, one on each line. Without them the user's known_hosts decides. */
+  readonly hostKey?: string;
+}
+
+const ALIAS = "horizon-aios-target";
+
+/** OpenSSH's arguments for a login that never prompts. The files go into `folder`, which must be private. */
+export function sshLoginArguments({ privateKey, hostKey }: SshLogin, folder: string): string[] {
+  const options = ["BatchMode=yes", "StrictHostKeyChecking=yes"];
+  if (hostKey !== undefined) {
+    writeFileSync(`${folder}/known_hosts`, hostKey.replace(/^/gm, `${ALIAS} `) + "\n");
+    options.push(
+      `HostKeyAlias=${ALIAS}`,
+      `UserKnownHostsFile="${folder}/known_hosts"`,
+      "GlobalKnownHostsFile=/dev/null",
+    );
+    // A shared connection or a DNS record would stand in for the check.
+    options.push("ControlPath=none", "VerifyHostKeyDNS=no", "UpdateHostKeys=no", "CheckHostIP=no");
+  }
+  if (privateKey !== undefined) {
+    // OpenSSH rejects a key with CRLF or with no final newline, as secret stores often return it.
+    writeFileSync(`${folder}/key`, `${privateKey.trim().replaceAll("\r", "")}\n`, { mode: 0o600 });
+    options.push(`IdentityFile="${folder}/key"`, "IdentitiesOnly=yes");
+  }
+  return options.flatMap((option) => ["-o", option]);
+}

@@ -1,0 +1,74 @@
+import { local, remote, type types } from "@pulumi/command";
+import * as pulumi from "@pulumi/pulumi";
+import { join } from "shlex";
+import { digestOf } from "../../lib/model/digest";
+import { label, refuse } from "../../lib/model/faults";
+import type { Values } from "../../lib/model/model";
+import type { BrainOutput } from "../../lib/targets/host/report";
+import { hostScript } from "../../lib/targets/host/synth";
+import { DEFAULT_WAIT_SECONDS, parseConnection } from "../../lib/transport/connection";
+import { envelope, findReport, receiver } from "../../lib/transport/envelope";
+import { bindHost, type HorizonHostArgs, withoutStackTrace } from "./host-args";
+import { declarationInputs } from "./inputs";
+
+export type { BrainOutput } from "../../lib/targets/host/report";
+export type { ConnectionArgs, HorizonHostArgs } from "./host-args";
+
+/** The provider's pause between dials grows to this. */
+const SECONDS_PER_DIAL = 5;
+
+/** `HorizonHost` without a dynamic provider. `@pulumi/command` cannot read a host, so refresh shows no drift. */
+export class HorizonHost extends pulumi.ComponentResource {
+  /** Each brain's user, uid and workspace, by name. */
+  readonly brains: pulumi.Output<Record<string, BrainOutput>>;
+
+  constructor(name: string, args: HorizonHostArgs, opts?: pulumi.ComponentResourceOptions) {
+    const { model, connection, params, secrets, flags } = bindHost(name, args);
+    // The script is a secret to the engine, so these inputs are what a diff shows.
+    super("horizon-iac:command:HorizonHost", name, declarationInputs(model), opts);
+
+    const script = hostScript(model);
+    const line = (command: string): pulumi.Output<string> =>
+      this.urn.apply((urn) =>
+        join(receiver([command, "--json", "--values-on-stdin", ...flags, `--claim=${digestOf(urn).slice(0, 32)}`])),
+      );
+    const shared = {
+      create: line("apply"),
+      update: line("apply"),
+      delete: line("destroy"),
+      stdin: pulumi.secret({ params, secrets }).apply((values) => envelope(script, values as Values)),
+      addPreviousOutputInEnv: false,
+      logging: "stderr",
+    } as const;
+    // In the default order, a forced replacement would end by destroying what it had just applied.
+    const options = { parent: this, deleteBeforeReplace: true };
+    const dial =
+      connection && pulumi.secret(connection).apply((given) => withoutStackTrace(() => dialArgs(name, given)));
+    const { stdout } = dial
+      ? new remote.Command(name, { ...shared, connection: dial }, options)
+      : new local.Command(name, shared, options);
+
+    this.brains = pulumi.unsecret(stdout.apply((text) => ({ ...findReport(text)?.brains })));
+    this.registerOutputs({ brains: this.brains });
+  }
+}
+
+function dialArgs(name: string, given: unknown): types.input.remote.ConnectionArgs {
+  const construct = label("HorizonHost", name);
+  const {
+    sshOptions,
+    insecureSkipHostKeyCheck,
+    waitSeconds = DEFAULT_WAIT_SECONDS,
+    ...login
+  } = parseConnection(construct, given);
+  if (sshOptions || login.hostKey?.includes("\n")) {
+    const [field, problem] = sshOptions ? ["sshOptions", "needs OpenSSH"] : ["hostKey", "holds several keys"];
+    refuse({
+      construct,
+      field: `connection.${field}`,
+      problem: `${problem}, which @pulumi/command does not support`,
+      fix: 'import HorizonHost from "horizon-iac/pulumi"',
+    });
+  }
+  return { ...login, dialErrorLimit: Math.ceil(waitSeconds / SECONDS_PER_DIAL) };
+}

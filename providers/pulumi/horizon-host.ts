@@ -1,0 +1,45 @@
+import * as pulumi from "@pulumi/pulumi";
+import { digestOf } from "../../lib/model/digest";
+import type { BrainOutput } from "../../lib/targets/host/report";
+import { runtimeProgram } from "../../lib/targets/host/synth";
+import { bindHost, type HorizonHostArgs } from "./host-args";
+import { declarationInputs } from "./inputs";
+import type * as lifecycle from "./lifecycle";
+
+type Lifecycle = typeof lifecycle;
+type State = lifecycle.HostState;
+
+/* Pulumi serialises these functions into state, so they capture nothing and name no path. */
+/* eslint-disable @typescript-eslint/no-require-imports */
+const provider: pulumi.dynamic.ResourceProvider<State, State> = {
+  check: (olds, news) => (require("horizon-iac/pulumi/lifecycle") as Lifecycle).check(olds, news),
+  diff: (id, olds, news) => (require("horizon-iac/pulumi/lifecycle") as Lifecycle).diff(id, olds, news),
+  create: (inputs) => (require("horizon-iac/pulumi/lifecycle") as Lifecycle).create(inputs),
+  read: (id, state) => (require("horizon-iac/pulumi/lifecycle") as Lifecycle).read(id, state as State),
+  update: (id, olds, news) => (require("horizon-iac/pulumi/lifecycle") as Lifecycle).update(id, olds, news),
+  delete: (id, state) => (require("horizon-iac/pulumi/lifecycle") as Lifecycle).remove(id, state),
+};
+/* eslint-enable @typescript-eslint/no-require-imports */
+
+/** Converges one Linux host on a declaration, and proves the isolation. */
+export class HorizonHost extends pulumi.dynamic.Resource {
+  /** Each brain's user, uid and workspace, by name. */
+  declare readonly brains: pulumi.Output<Record<string, BrainOutput>>;
+  /** What the last refresh found on the host. */
+  declare readonly drift: pulumi.Output<string[]>;
+
+  constructor(name: string, args: HorizonHostArgs, opts: pulumi.CustomResourceOptions = {}) {
+    const { model, ...binding } = bindHost(name, args);
+    const inputs = {
+      name,
+      ...declarationInputs(model),
+      ...binding,
+      // A new version of this package is an update too.
+      runtime: digestOf(runtimeProgram()).slice(0, 12),
+      brains: undefined,
+      drift: undefined,
+    };
+    const additionalSecretOutputs = ["connection", "secrets", ...(opts.additionalSecretOutputs ?? [])];
+    super(provider, name, inputs, { ...opts, additionalSecretOutputs }, "horizon-iac", "HorizonHost");
+  }
+}

@@ -1,0 +1,3 @@
+export type { BrainOutput } from "../../lib/targets/host/report";
+export { HorizonHost } from "./horizon-host";
+export type { ConnectionArgs, HorizonHostArgs } from "./host-args";

@@ -1,0 +1,3 @@
+name: horizon-host
+description: Horizon AIOS brains on one Linux host
+runtime: nodejs

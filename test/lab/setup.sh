@@ -1,0 +1,80 @@
+#!/usr/bin/env bash
+# Source this. It installs what the lab lacks, and puts its programs on PATH.
+#   need_node      Node 20 or later, and this project built
+#   need_lab       the lab's packages, its host image and Pulumi; needs root on Debian or Ubuntu
+# All that is not a distribution package lands in HORIZON_LAB.
+project=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
+export HORIZON_LAB=${HORIZON_LAB:-/var/cache/horizon-iac-lab}
+
+# Node and git as a host script would install them, and the servers and tools that tests put on a host.
+host_packages=nodejs,git,procps,cron,slapd,ldap-utils,nslcd,libnss-ldapd,time
+export HORIZON_LAB_ROOTFS
+HORIZON_LAB_ROOTFS=$HORIZON_LAB/rootfs-$(cksum <<<"$host_packages" | cut -d' ' -f1)
+
+say() { echo "== $*" >&2; }
+stop() { echo "$*" >&2; exit 1; }
+
+apt_install() {
+  local package missing=()
+  for package; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  say "Installing ${missing[*]}"
+  apt-get update -qq || true # one broken source must not stop the rest
+  DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# conda_install PREFIX PACKAGE: fails if this machine has no conda client.
+conda_install() {
+  local client
+  [[ -d $1/bin ]] && return
+  client=$(command -v micromamba || command -v mamba || command -v conda) || return 1
+  say "Installing $2 from conda-forge"
+  "$client" create -q -y -p "$1" --override-channels -c conda-forge "$2" >/dev/null
+}
+
+has_node() { command -v npm >/dev/null && node -e 'process.exit(parseInt(process.versions.node) < 20 ? 1 : 0)'; }
+
+need_node() {
+  if ! has_node && ((EUID == 0)); then
+    if conda_install "$HORIZON_LAB/node" nodejs=24; then PATH=$HORIZON_LAB/node/bin:$PATH; else apt_install nodejs npm; fi
+  fi
+  has_node || stop "This needs Node 20 or later, with npm. Install it, and run this again."
+  cd "$project" || exit
+  if [[ ! node_modules/.package-lock.json -nt package-lock.json ]]; then
+    say "Installing the project's packages"
+    npm ci --ignore-scripts --loglevel=error >&2
+  fi
+  npm run --silent build
+}
+
+need_pulumi() {
+  command -v pulumi >/dev/null && return
+  if [[ ! -d $HORIZON_LAB/pulumi/bin ]] && ! conda_install "$HORIZON_LAB/pulumi" pulumi-core; then
+    say "Installing Pulumi with its own installer"
+    apt_install curl ca-certificates
+    curl -fsSL https://get.pulumi.com | sh -s -- --install-root "$HORIZON_LAB/pulumi" --no-edit-path
+  fi
+  # conda-forge ships the engine alone. Last on PATH, our launchers stand in for the Node plugins only if it lacks them.
+  PATH=$HORIZON_LAB/pulumi/bin:$PATH:$project/test/lab/pulumi
+}
+
+need_rootfs() {
+  [[ -d $HORIZON_LAB_ROOTFS ]] && return
+  say "Building the host image, once (a minute or two)"
+  local partial=$HORIZON_LAB_ROOTFS.partial
+  rm -rf --one-file-system "$partial"
+  "$project/test/lab/host.sh" rootfs "$partial" "$host_packages"
+  # A test starts what it needs.
+  rm -f "$partial"/etc/rc?.d/S*{slapd,nslcd} "$partial"/etc/systemd/system/*.wants/{slapd,nslcd,apt-daily*}.*
+  mv "$partial" "$HORIZON_LAB_ROOTFS"
+}
+
+need_lab() {
+  ((EUID == 0)) || stop "The lab boots hosts with systemd-nspawn, which needs root. Without it: npm run test:unit"
+  mkdir -p "$HORIZON_LAB"
+  apt_install acl systemd-container mmdebstrap debian-archive-keyring iproute2 socat openssh-client procps git
+  need_rootfs
+  need_pulumi
+}

@@ -1,0 +1,8 @@
+#!/usr/bin/env bash
+# Runs every test, on real lab hosts. Arguments go to Vitest.
+set -euo pipefail
+# shellcheck source=test/lab/setup.sh
+source "$(dirname "$0")/lab/setup.sh"
+need_node
+need_lab
+exec npx vitest run "$@"
