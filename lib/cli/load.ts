@@ -3,6 +3,7 @@ import { resolve } from "node:path";
 import { createJiti } from "jiti";
 import { compile } from "../constructs/compile";
 import type { HorizonInstall } from "../constructs/horizon-install";
+import * as library from "../index";
 import { isHorizonError, label, refuse } from "../model/faults";
 import type { Model } from "../model/model";
 
@@ -13,10 +14,9 @@ export async function loadModel(file: string): Promise<Model> {
   if (!/\.[cm]?[jt]s$/i.test(file)) stop("is not TypeScript or JavaScript", "give a .ts or .js file");
 
   // The declaration gets this very copy of the package, even where its own project has none installed.
-  // eslint-disable-next-line @typescript-eslint/no-require-imports
   const jiti = createJiti(__filename, {
     fsCache: false,
-    virtualModules: { "horizon-iac": require("../index") as unknown },
+    virtualModules: { "horizon-iac": library },
   });
   const install = await jiti.import<HorizonInstall>(resolve(file), { default: true }).catch((error: unknown) => {
     if (isHorizonError(error)) throw error;

@@ -65,7 +65,9 @@ export function compileDeclaration(declaration: Declaration): Model {
 }
 
 function validPart(props: unknown): ReturnType<typeof installProps.parse> {
-  const valid = Object.entries(props ?? {}).filter(([key, value]) => installProps.safeParse({ [key]: value }).success);
+  const valid = Object.entries<unknown>(props ?? {}).filter(
+    ([key, value]) => installProps.safeParse({ [key]: value }).success,
+  );
   return installProps.parse(Object.fromEntries(valid));
 }
 

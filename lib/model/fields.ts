@@ -90,7 +90,7 @@ export const gitUrl = sentence.check(
     "use an SSH address with a deployKey",
   ),
   must(
-    (url) => /^(?:(?:https?|ssh|git|file):\/\/[^-]|\/|\w[\w.@-]*:[^:])/.test(url) && !/\p{Cc}/u.test(url),
+    (url) => /^(?:(?:https?|ssh|git|file):\/\/[^-]|\/|\w[\w.@-]*:(?!:|\/\/))/.test(url) && !/\p{Cc}/u.test(url),
     "is not a git address",
     "use https://…, ssh://…, user@host:path or an absolute path on the host",
   ),

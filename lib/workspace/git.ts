@@ -2,9 +2,14 @@ import type { BrainModel } from "../model/model";
 import { BRAND, MANAGED_GITCONFIG } from "../posture/layout";
 
 /** Git refuses a repository that somebody else owns, unless the user's own configuration names it. */
-export function managedGitconfig(brain: BrainModel): string {
-  // Git 2.46 and later read the last form as every repository below the folder.
-  const trusted = brain.grants.flatMap(({ path }) => [path, `${path}/.git`, `${path}/*`]);
+export function managedGitconfig(brain: BrainModel, workspace: string): string {
+  // A clone names its source as it was typed. Git 2.46 and later read `/*` as every repository below the folder.
+  const trusted = brain.grants.flatMap(({ path, link }) => [
+    path,
+    `${path}/.git`,
+    `${workspace}/${link}/.git`,
+    `${path}/*`,
+  ]);
   const lines = trusted.map((path) => `\tdirectory = "${path.replace(/["\\]/g, "\\$&").replaceAll("\n", "\\n")}"\n`);
   return `# ${BRAND}: the projects that this brain was granted. Written by horizon-iac.\n[safe]\n${lines.join("")}`;
 }

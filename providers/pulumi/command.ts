@@ -3,7 +3,6 @@ import * as pulumi from "@pulumi/pulumi";
 import { join } from "shlex";
 import { digestOf } from "../../lib/model/digest";
 import { label, refuse } from "../../lib/model/faults";
-import type { Values } from "../../lib/model/model";
 import type { BrainOutput } from "../../lib/targets/host/report";
 import { hostScript } from "../../lib/targets/host/synth";
 import { DEFAULT_WAIT_SECONDS, parseConnection } from "../../lib/transport/connection";
@@ -36,7 +35,7 @@ export class HorizonHost extends pulumi.ComponentResource {
       create: line("apply"),
       update: line("apply"),
       delete: line("destroy"),
-      stdin: pulumi.secret({ params, secrets }).apply((values) => envelope(script, values as Values)),
+      stdin: pulumi.secret({ params, secrets }).apply((values) => envelope(script, values)),
       addPreviousOutputInEnv: false,
       logging: "stderr",
     } as const;

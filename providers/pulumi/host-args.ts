@@ -92,8 +92,7 @@ export function bindHost(name: string, args: HorizonHostArgs): HostBinding {
   const isPlain = !pulumi.Output.isInstance(connection) && !(connection instanceof Promise);
   return {
     model,
-    connection:
-      connection && (isPlain ? checked(connection as ConnectionArgs) : pulumi.secret(connection).apply(checked)),
+    connection: connection && (isPlain ? checked(connection) : pulumi.secret(connection).apply(checked)),
     params: pick(paramNames(model), args.params),
     secrets: pulumi.secret(pick(secretNames(model), args.secrets)),
     flags: [

@@ -96,7 +96,7 @@ export async function update(id: string, state: HostState, inputs: HostState): P
   } catch (error) {
     // The host may be part way. Recorded like this, the next `up` converges it even if the code is reverted.
     const properties = { ...state, drift: ["the last update failed"] };
-    throw Object.assign(error as Error, { id, properties, reasons: ["the last update failed"] });
+    throw Object.assign(error as Error, { id, properties, reasons: [(error as Error).message] });
   }
 }
 
@@ -105,7 +105,8 @@ export async function read(id: string, state: HostState): Promise<dynamic.ReadRe
   const lines = [...faults.map(formatFault), ...changes.map(({ about, summary }) => `${about}: ${summary}`)];
   const hidden = lines.length - MOST_DRIFT_SHOWN;
   const drift = [...lines.slice(0, MOST_DRIFT_SHOWN), ...(hidden > 0 ? [`and ${hidden} more`] : [])];
-  // A diff shows inputs, so the drift goes there too.
+  // The engine prints a provider's standard error, and of its state only the inputs that differ.
+  for (const line of drift) console.error(`${label("HorizonHost", state.name)} has drifted. ${line}`);
   return { id, props: { ...state, drift }, inputs: { ...inputsOf(state), ...(drift.length > 0 && { drift }) } };
 }
 

@@ -14,7 +14,7 @@ import { observeAccounts } from "../observe/accounts";
 import { accountKeys, observeFacts, observeGit, remotesOf } from "../observe/facts";
 import { observeState } from "../observe/state";
 import { prove } from "../proof/prove";
-import { readLedger } from "../system/ledger-store";
+import { readLedger, writeLedger } from "../system/ledger-store";
 import { lockHost } from "../system/lock";
 import { Sweeper } from "../system/sweeps";
 import { type Invocation, readValues } from "./invocation";
@@ -102,6 +102,7 @@ export function apply(invocation: Invocation): Report {
   const assessment = assess(invocation, "apply");
   carryOut(assessment);
   const proof = invocation.options["no-verify"] ? undefined : proofOf(assessment, true);
+  if (proof?.violations) returnClaim(assessment);
   return reportOf("apply", {
     status: proof?.violations ? EXIT.pending : EXIT.clean,
     changes: changesOf(assessment.plan),
@@ -109,6 +110,12 @@ export function apply(invocation: Invocation): Report {
     proof,
     brains: outputsOf(assessment.desired),
   });
+}
+
+/** An engine does not keep a resource whose creation failed, so the host stays with the one that had it. */
+function returnClaim({ desired, plan: { during, after } }: Assessment): void {
+  if (during.claim !== undefined && during.claim !== after.claim)
+    writeLedger(desired.context.layout, { ...after, claim: during.claim });
 }
 
 export function verify(invocation: Invocation): Report {

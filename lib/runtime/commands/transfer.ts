@@ -1,15 +1,16 @@
-import { openSync } from "node:fs";
+import { openSync, readdirSync } from "node:fs";
 import { isatty } from "node:tty";
 import { label, refuse } from "../../model/faults";
 import { BRAND, layoutOf, workspaceOf } from "../../posture/layout";
 import { workspaceKey } from "../../targets/host/desired/workspaces";
 import { type Report, reportOf } from "../../targets/host/report";
 import type { BrainRecord } from "../../targets/host/state/ledger";
-import { closing, openFolder, statPath } from "../system/descriptors";
+import { at, closing, openFolder, statPath, unlessMissing } from "../system/descriptors";
 import { readLedger } from "../system/ledger-store";
 import { lockHost } from "../system/lock";
 import { asAccount, attempt, inherited, type Outcome, run, type RunOptions } from "../system/programs";
 import { scratchFolder } from "../system/scratch";
+import { bytesOf } from "../system/walk";
 import { type Invocation, misuse } from "./invocation";
 
 /** The volume label, which is the format's version. */
@@ -18,6 +19,7 @@ const FILES_CHANGED = 1;
 
 interface Work {
   readonly record: BrainRecord;
+  readonly folder: string;
   readonly stop: (problem: string, fix: string) => never;
   /** Runs tar in the workspace as the brain, so that no link or member name gives it more than it has. */
   readonly tar: (args: string[], streams: RunOptions) => Outcome;
@@ -43,13 +45,22 @@ function workOf({ model, operands, command }: Invocation): Work {
       const argv = asAccount(record, ["tar", "--gzip", "--file=-", ...excluded, ...args], "clear");
       return attempt(argv, { ...streams, descriptors: [descriptor], cwd: inherited(0) });
     });
-  return { record, stop, tar };
+  return { record, folder, stop, tar };
 }
 
 export function exportWork(invocation: Invocation): Report {
   if (isatty(1)) misuse("export writes an archive, so send its output to a file");
-  const { stop, tar } = workOf(invocation);
-  const { status, stderr } = tar(["--create", `--label=${LABEL}`, "--sparse", "."], { stdout: 1 });
+  const { folder, stop, tar } = workOf(invocation);
+  // The workspace and its .claude are root's, and tar would try to set their modes. Only what is in them goes.
+  const members = (inner: string): string[] =>
+    unlessMissing(() =>
+      closing(openFolder(folder + inner), (descriptor) => readdirSync(at(descriptor), "latin1")),
+    )?.map((name) => `.${inner}/${name}\0`) ?? [];
+  const input = bytesOf([...members("").filter((name) => name !== "./.claude\0"), ...members("/.claude")].join(""));
+  const { status, stderr } = tar(["--create", `--label=${LABEL}`, "--sparse", "--null", "--files-from=-"], {
+    input,
+    stdout: 1,
+  });
   if (status !== 0 && status !== FILES_CHANGED)
     stop(`the archive is incomplete (${stderr})`, "let the brain read those files, and export again");
   return reportOf("export", { notices: stderr ? [stderr] : [] });
@@ -71,12 +82,7 @@ export function importWork(invocation: Invocation): Report {
   if (found !== LABEL)
     stop(`the archive is not a "${LABEL}"`, "make it with export, and upgrade horizon-iac if that was newer");
 
-  const { status, stderr } = reading([
-    "--extract",
-    "--backup=numbered",
-    "--no-overwrite-dir",
-    "--preserve-permissions",
-  ]);
+  const { status, stderr } = reading(["--extract", "--backup=numbered", "--preserve-permissions"]);
   if (status !== 0) stop(`some files were not unpacked (${stderr})`, "remove the cause, and import again");
   return reportOf("import", { notices: ["Imported. A file that was in the way is kept beside it as NAME.~1~."] });
 }

@@ -1,5 +1,5 @@
 import { quoted } from "../../model/faults";
-import { isExact } from "../../targets/host/desired/regions";
+import { walkStops } from "../../targets/host/desired/regions";
 import type { DesiredHost, Region } from "../../targets/host/desired/types";
 import { DEVIATIONS_SHOWN } from "../../targets/host/plan/access";
 import type { Deviation } from "../../targets/host/state/facts";
@@ -15,10 +15,8 @@ export class Sweeper {
   private readonly hardLinked = new Map<string, { count: number; example: string }>();
   private readonly skipped = new Set<string>();
 
-  constructor({ nodes, regions, context }: DesiredHost) {
-    const exact = [...nodes.values()].filter(isExact).map(({ path }) => path);
-    const { brains, privileged } = context.layout;
-    this.stops = new Set([...exact, ...regions.keys(), brains, ...privileged].map(rawOf));
+  constructor(desired: DesiredHost) {
+    this.stops = new Set([...walkStops(desired)].map(rawOf));
   }
 
   /** The first few inodes that break the region's policy. */

@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import { own, unique } from "../../../model/collections";
 import { label } from "../../../model/faults";
-import { ancestorsOf, isWithin } from "../../../model/paths";
+import { ancestorsOf, isBelow, isWithin } from "../../../model/paths";
 import { WRITE } from "../../../posture/rights";
 import type { Rule } from "../../../posture/rules";
 import type { RegionRecord } from "../state/ledger";
@@ -9,7 +9,7 @@ import { ROOT, type Who } from "../state/permissions";
 import type { Policy } from "../state/policy";
 import { type AccessTable, type Entry, rightsOf } from "./access-table";
 import type { Owners } from "./owners";
-import type { Context, Identities, Node, Region } from "./types";
+import type { Context, DesiredHost, Identities, Node, Region } from "./types";
 
 interface Inputs {
   readonly context: Context;
@@ -37,13 +37,17 @@ export function regionRecordsOf({ context, identities, table, owners, nodes }: I
   const ownedProjects = new Set(model.projects.filter(({ owner }) => owner !== undefined).map(({ path }) => path));
 
   for (const path of unique([...table.paths(), ...ownedProjects]).sort()) {
-    const exact = isExact(nodes.get(path));
-    // The system layer is exclusive, and so needs no record of what to take away.
-    const entries = table.at(path).filter(({ who }) => !(isWithin(path, layout.system) && installGroups.includes(who)));
+    // These are set afresh on each run, and go into the archive or behind a closed root with their folder.
+    const builtIn = (entry: Entry): boolean =>
+      isExact(nodes.get(path)) &&
+      (installGroups.includes(entry.who)
+        ? !spreads(entry) || isWithin(path, layout.system)
+        : entry.reach === "inherited" && isBelow(path, layout.brains));
+    const entries = table.at(path).filter((entry) => !builtIn(entry));
     const stat = facts.stat(path);
     const changesHands = ownedProjects.has(path) && stat?.type === "folder" && stat.uid !== owners.of(path).uid;
     const record: RegionRecord = {
-      top: exact ? [] : unique(entries.map(({ who }) => who)).sort(),
+      top: unique(entries.map(({ who }) => who)).sort(),
       deep: unique(entries.filter(spreads).map(({ who }) => who)).sort(),
       formerOwners: changesHands && !owners.brains.has(`u:${stat.uid}`) ? [stat.uid] : [],
     };
@@ -66,25 +70,27 @@ export function regionsOf(inputs: Inputs, records: Readonly<Record<string, Regio
     const chain = [...ancestorsOf(path), path];
     const barrier = Math.max(0, ...layout.privileged.map((folder) => chain.indexOf(folder)));
     const above = chain.slice(barrier);
-    const past = above.flatMap((folder) => own(recorded, folder) ?? []);
+    // This run's records count too, as the next run's will.
+    const recordsOf = (folder: string): RegionRecord[] =>
+      [recorded, records].flatMap((some) => own(some, folder) ?? []);
+    const known = above.flatMap(recordsOf);
     const inSystem = isWithin(path, layout.system) && !layout.privileged.some((folder) => isWithin(path, folder));
     const passed = [...table.below(path).values()];
     const writersAmong = (entries: Entry[]): Set<Who> =>
       new Set(
         entries.filter(({ rights }) => rights & WRITE).flatMap(({ who }) => [who, privateGroups.get(who) ?? who]),
       );
-    const handover = [...past, ...above.flatMap((folder) => own(records, folder) ?? [])];
 
     const inside: Policy = {
       access: rightsOf(passed.filter(isTree)),
       defaults: rightsOf(passed.filter(spreads)),
-      revoked: new Set(past.flatMap((record) => record.deep)),
+      revoked: new Set(known.flatMap((record) => record.deep)),
       tolerated: new Set(passed.filter((entry) => !isTree(entry) && entry.rights !== 0).map(({ who }) => who)),
       // What a brain keeps in its workspace is its own affair.
       brains: isWithin(path, layout.brains) ? new Set() : governed,
       writers: writersAmong(passed),
       heir: inSystem ? ROOT : owners.of(path),
-      formerOwners: handover.flatMap((record) => record.formerOwners).filter((uid) => uid !== owners.of(path).uid),
+      formerOwners: known.flatMap((record) => record.formerOwners).filter((uid) => uid !== owners.of(path).uid),
       claimed: inSystem,
       exclusive: inSystem,
       opens: inSystem ? "public" : "once",
@@ -94,7 +100,7 @@ export function regionsOf(inputs: Inputs, records: Readonly<Record<string, Regio
       ...inside,
       access: rightsOf(held),
       defaults: rightsOf(passed.filter((entry) => spreads(entry) || entry.path === path)),
-      revoked: new Set([...inside.revoked, ...(own(recorded, path)?.top ?? [])]),
+      revoked: new Set([...inside.revoked, ...recordsOf(path).flatMap((record) => record.top)]),
       writers: writersAmong([...table.below(posix.dirname(path)).values()]),
       claimed: inSystem || owners.isDeclared(path),
       exclusive: inSystem || isolating.has(posix.dirname(path)),
@@ -124,4 +130,10 @@ export function regionsOf(inputs: Inputs, records: Readonly<Record<string, Regio
     .map(regionAt)
     .filter((region) => region.top ?? region.children ?? region.deep);
   return new Map(regions.map((region) => [region.path, region]));
+}
+
+/** The paths that a walk of a region neither visits nor enters. */
+export function walkStops({ nodes, regions, context: { layout } }: DesiredHost): Set<string> {
+  const exact = [...nodes.values()].filter(isExact).map(({ path }) => path);
+  return new Set([...exact, ...regions.keys(), layout.brains, ...layout.privileged]);
 }

@@ -33,7 +33,7 @@ export function addWorkspace(
 
   const managed = {
     ...instructionFiles(model, brain.model),
-    [MANAGED_GITCONFIG]: managedGitconfig(brain.model),
+    [MANAGED_GITCONFIG]: managedGitconfig(brain.model, workspace),
     [PROVISION_RECORD]: provisionRecord(model, brain.model, { ...record, brainsGroup: groups.brains.name }),
   };
   for (const [name, content] of Object.entries(managed)) {

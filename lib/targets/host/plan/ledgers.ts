@@ -48,7 +48,9 @@ export function planLedgers(desired: DesiredHost, git: GitPlan): { during: Ledge
     groups: localGroups(desired),
     files: sorted([...Object.entries(before?.files ?? {}).filter(([key]) => !gone.has(key)), ...marks]),
     regions: sorted(
-      Object.entries(desired.regionRecords).map(([path, record]) => [path, { ...record, formerOwners: [] }]),
+      Object.entries(desired.regionRecords).flatMap(([path, { top, deep }]) =>
+        top.length + deep.length > 0 ? [[path, { top, deep, formerOwners: [] }]] : [],
+      ),
     ),
     checkouts: git.after,
     source: source ?? (request.destroy ? before?.source : undefined),

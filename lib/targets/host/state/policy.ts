@@ -6,7 +6,7 @@ import { type Acl, type Named, type Owner, type Permissions, sameAcl, STICKY, un
 export interface Policy {
   readonly access: Named;
   readonly defaults: Named;
-  /** Entries that an earlier declaration made. */
+  /** The principals that a declaration, past or present, has given an entry here. They keep only what is wanted. */
   readonly revoked: ReadonlySet<Who>;
   /** Entries that a file may have inherited. */
   readonly tolerated: ReadonlySet<Who>;

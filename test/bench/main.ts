@@ -1,0 +1,19 @@
+import { LabHost } from "../support/lab-host";
+import { converge } from "./converge";
+import { largeGrant } from "./large-grant";
+
+const BENCHMARKS = { converge, "large-grant": largeGrant };
+
+async function main(names: string[]) {
+  for (const name of names.length > 0 ? names : Object.keys(BENCHMARKS)) {
+    if (!(name in BENCHMARKS)) throw new Error(`The benchmarks are ${Object.keys(BENCHMARKS).join(", ")}.`);
+    const host = await new LabHost().boot();
+    try {
+      await BENCHMARKS[name](host);
+    } finally {
+      await host.stop();
+    }
+  }
+}
+
+void main(process.argv.slice(2));

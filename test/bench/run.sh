@@ -1,0 +1,8 @@
+#!/usr/bin/env bash
+# Prints the figures of docs/performance.md. Name the benchmarks to run, or none for all.
+set -euo pipefail
+# shellcheck source=test/lab/setup.sh
+source "$(dirname "$0")/../lab/setup.sh"
+need_node
+need_lab
+exec npx jiti test/bench/main.ts "$@"

@@ -1,0 +1,105 @@
+import { writeFileSync } from "node:fs";
+import { beforeAll, expect, test } from "vitest";
+import { hostScript } from "../../lib/targets/host/synth";
+import { parseConnection } from "../../lib/transport/connection";
+import { callHost } from "../../lib/transport/host-client";
+import { modelOf } from "../support/declare";
+import { freePort, R } from "../support/lab-host";
+import { useHost } from "../support/use-host";
+import { cli, exec, must } from "../support/shell";
+
+const host = useHost();
+const script = hostScript(modelOf({ brains: { alpha: {} } }));
+const call = (connection, command = "plan") =>
+  callHost({
+    construct: "Test",
+    connection: parseConnection("Test", { ...host.connection, ...connection }),
+    script,
+    args: [command],
+  });
+let stranger;
+
+beforeAll(async () => {
+  await must(exec(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", `${host.state}/stranger`]));
+  const read = (name) => must(exec(["cat", `${host.state}/${name}`]));
+  stranger = { privateKey: await read("stranger"), publicKey: await read("stranger.pub") };
+  await host.sh(`for user in deployer plain; do useradd -m $user; cp -r /root/.ssh /home/$user; chown -R $user /home/$user; done
+    echo 'deployer ALL=(ALL) NOPASSWD: ALL' >/etc/sudoers.d/deployer`);
+});
+
+test("an unreachable host, a refused login, a changed host key and missing sudo each have their own message", async () => {
+  await expect(call({ port: await freePort(), waitSeconds: 1 })).rejects.toThrow(
+    /connection\.host: .* cannot be reached within 1 s/,
+  );
+  await expect(call({ privateKey: stranger.privateKey, waitSeconds: 600 })).rejects.toThrow(
+    /refused the login of root/,
+  );
+  await expect(call({ hostKey: stranger.publicKey, waitSeconds: 600 })).rejects.toThrow(
+    /host key of .* is not the declared one/,
+  );
+  await expect(call({ user: "plain" })).rejects.toThrow(/cannot use sudo without a password/);
+  expect(await host.sh("journalctl -u ssh | grep -c 'authenticating user root'")).toBe("1");
+});
+
+test("keys work as they are pasted, and the check can be waived by name", async () => {
+  const { privateKey, hostKey } = host.connection;
+  const pasted = {
+    privateKey: `\uFEFF${privateKey.trim().replaceAll("\n", "\r\n")}`,
+    hostKey: `# scan\r\n[vm]:22 ${hostKey}\r\n`,
+  };
+  expect((await call(pasted)).status).toBe(2);
+  expect((await call({ hostKey: undefined, insecureSkipHostKeyCheck: true })).status).toBe(2);
+});
+
+test("it waits for a host whose SSH is not up yet, and applies through sudo", async () => {
+  await host.sh("systemctl stop ssh; systemd-run --on-active=2 --timer-property=AccuracySec=100ms systemctl start ssh");
+  const report = await call({ user: "deployer", waitSeconds: 60 }, "apply");
+  expect(report.proof.violations).toBe(0);
+  expect(await host.sh(`grep provisioned_by ${R}/brains/alpha/.aios_provision.json`)).toMatch(/"deployer"/);
+});
+
+test("the CLI verifies the host's last declaration, as a table and as JSON", async () => {
+  expect(await cli(["verify", ...host.target])).toMatchObject({
+    status: 0,
+    out: expect.stringMatching(/alpha +brain[^]*Isolated/),
+  });
+  await host.sh(`setfacl -m u:alpha:rx ${R}/horizon_system/logs`);
+  const table = await cli(["verify", ...host.target]);
+  expect(table.status).toBe(2);
+  expect(table.out).toMatch(
+    /alpha +read +\/opt\/aios\/horizon_system\/logs +denied +allowed +Posture rule "brains-logs-deny"/,
+  );
+  expect(JSON.parse((await cli(["verify", "--json", ...host.target])).out).proof.findings[0]).toEqual({
+    who: "alpha",
+    path: `${R}/horizon_system/logs`,
+    access: "read",
+    expected: "denied",
+    seen: "allowed",
+    declaration: 'Posture rule "brains-logs-deny"',
+  });
+});
+
+test("the synthesized script takes its values from files as people save them", async () => {
+  const file = `${host.state}/horizon.config.ts`;
+  writeFileSync(
+    file,
+    `import { Brain, HorizonInstall, param } from "horizon-iac";
+    const aios = new HorizonInstall("aios");
+    new Brain(aios, "alpha", { role: "Is here.", env: { PORT: param("port") } });
+    export default aios;`,
+  );
+  await must(cli(["synth", file, "--target", "host", "--out", host.path("/root/out")]));
+  const run = (...args) => host.exec(["/root/out/horizon_aios_provision.sh", ...args]);
+
+  host.write("/root/params.json", '{"port": hunter2}');
+  const broken = await run("apply", "--params", "/root/params.json");
+  expect(broken).toMatchObject({ status: 1, err: expect.stringMatching(/is not JSON/) });
+  expect(broken.err).not.toContain("hunter2");
+
+  host.write("/root/params.json", '\uFEFF{\r\n"port": 8080\r\n}\r\n\r\n');
+  expect((await run("plan", "--params", "/root/params.json")).status).toBe(2);
+  expect((await run("apply", "--params", "/root/params.json")).status).toBe(0);
+  expect(await run("plan")).toMatchObject({ status: 0, out: "No changes.\n" });
+  expect(await host.as("alpha", "echo $PORT")).toBe("8080");
+  expect(await run("aply")).toMatchObject({ status: 1, err: expect.stringMatching(/no command "aply"/) });
+});

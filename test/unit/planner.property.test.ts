@@ -1,0 +1,207 @@
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { HorizonError } from "../../lib";
+import { uidOf } from "../../lib/model/uid";
+import { aclEntries, plain, ROOT, samePermissions } from "../../lib/targets/host/state/permissions";
+import { applyPolicy } from "../../lib/targets/host/state/policy";
+import { declarationInputs, modelOf as modelOfInputs } from "../../providers/pulumi/inputs";
+import { modelOf } from "../support/declare";
+import { SimulatedHost } from "../support/simulated-host";
+
+const SEED = Number(process.env.SEED ?? 20261);
+const RUNS = Number(process.env.RUNS ?? 150);
+const HUMANS = ["jo", "sam"];
+const BRAINS = ["alpha", "beta", "gamma"];
+const PATHS = ["api", "api/src", "web", "jo/site", "shared/drop", "/srv/data", "/srv/data/sub"];
+const FOLDERS = ["/opt", "/etc", "/srv", "/srv/data", "/srv/data/sub"];
+
+const some = (keys, value) => fc.dictionary(fc.constantFrom(...keys), value, { noNullPrototype: true });
+const compiles = (spec) => {
+  try {
+    return Boolean(modelOf(spec));
+  } catch (error) {
+    if (error instanceof HorizonError) return false;
+    throw error;
+  }
+};
+const audit = { name: "audit", principal: "user:sam", rights: "read-exec", recursive: true };
+const spec = fc
+  .record({
+    humans: fc.subarray(HUMANS),
+    sealedWorkspaces: fc.boolean(),
+    driftCheck: fc.constantFrom(undefined, { action: "report" }, { action: "repair", at: "04:00" }),
+    posture: fc
+      .subarray(["memory", "brains", "/srv/data"], { maxLength: 1 })
+      .map((paths) => ({ rules: paths.map((path) => ({ ...audit, path })) })),
+    projects: some(["api", "web"], fc.record({ owner: fc.constantFrom(undefined, "root", ...HUMANS) })),
+    brains: some(
+      BRAINS,
+      fc.record({ role: fc.constantFrom("One.", "Two."), grants: some(PATHS, fc.constantFrom("read", "write")) }),
+    ),
+  })
+  .filter(compiles);
+
+const id = fc.constantFrom(0, 1001, 1002, 4242, ...BRAINS.map(uidOf));
+const rights = fc.integer({ min: 0, max: 7 });
+const who = fc.oneof(
+  id.map((one) => `u:${one}`),
+  fc.constantFrom("g:2147000001", "g:2147000002", "g:4242"),
+);
+const acl = fc
+  .record({
+    owner: rights,
+    group: rights,
+    other: rights,
+    mask: rights,
+    named: fc.array(fc.tuple(who, rights), { maxLength: 3 }),
+  })
+  .map(({ named, mask, ...base }) => ({ ...base, named: new Map(named), mask: named.length > 0 ? mask : undefined }));
+const inode = fc
+  .record({
+    type: fc.constantFrom("file", "folder"),
+    uid: id,
+    gid: id,
+    special: rights,
+    access: acl,
+    defaults: fc.option(acl, { nil: undefined }),
+    links: fc.constantFrom(1, 1, 1, 2),
+  })
+  .map((one) => ({ ...one, defaults: one.type === "folder" ? one.defaults : undefined }));
+const damage = fc.record({
+  kind: fc.constantFrom("permissions", "permissions", "add", "remove", "link", "edit", "account", "member"),
+  pick: fc.nat(),
+  inode,
+});
+
+function inflict(host: SimulatedHost, { kind, pick, inode }) {
+  // The ledger's own folders are checked, not repaired.
+  const paths = [...host.inodes.keys()].filter(
+    (path) => /^\/(opt\/aios\/|etc\/horizon_aios\/|srv\/data)/.test(path) && !/^\/opt\/aios\/brains($|\/\.)/.test(path),
+  );
+  const path = paths[pick % paths.length];
+  const found = host.inodes.get(path);
+  const brain = BRAINS[pick % BRAINS.length];
+  const movable = !FOLDERS.includes(path) && !path.endsWith("/memory");
+  if (kind === "permissions" && found.type !== "link") {
+    host.put(path, {
+      ...found,
+      ...inode,
+      type: found.type,
+      defaults: found.type === "folder" ? inode.defaults : undefined,
+    });
+  }
+  if (kind === "add" && found.type === "folder") host.put(`${path}/made-${pick}`, inode);
+  if ((kind === "remove" || kind === "link") && movable) host.removeTree(path);
+  if (kind === "link" && movable) host.put(path, { ...plain(ROOT, 0o777), type: "link", digest: "elsewhere" });
+  if (kind === "edit" && found.type === "file")
+    host.put(path, { ...found, digest: "edited", content: Buffer.from("edited") });
+  if (kind === "account" && host.users.has(brain)) {
+    if (pick % 2) host.users.delete(brain);
+    else Object.assign(host.users.get(brain), { shell: "/bin/sh", locked: false, gid: 0 });
+  }
+  if (kind === "member")
+    [...host.groups.values()]
+      .at(-(pick % host.groups.size))
+      ?.members.push([...host.users.keys()].at(-(pick % host.users.size)));
+}
+
+const history = fc.array(fc.record({ spec, steps: fc.oneof(fc.constant(Infinity), fc.nat(150)) }), { maxLength: 3 });
+const summaries = ({ actions }) => actions.map(({ summary }) => summary);
+
+test("a plan applied to any state leaves an empty plan", () => {
+  fc.assert(
+    fc.property(history, fc.array(damage, { maxLength: 12 }), spec, (earlier, damages, last) => {
+      const host = new SimulatedHost(HUMANS, FOLDERS);
+      for (const { spec, steps } of earlier) host.apply(modelOf(spec), { steps });
+      for (const one of damages) inflict(host, one);
+      try {
+        host.plan(modelOf(last));
+      } catch (error) {
+        // A link where a new grant points is refused, and that is the only refusal here.
+        expect(error.message).toMatch(/follows no link/);
+        return;
+      }
+      host.apply(modelOf(last));
+      expect(summaries(host.plan(modelOf(last)))).toEqual([]);
+    }),
+    { seed: SEED, numRuns: RUNS },
+  );
+});
+
+test("after any history, destroy leaves no brain an account, an entry or a file outside the archive", () => {
+  fc.assert(
+    fc.property(history, spec, (earlier, last) => {
+      const host = new SimulatedHost(HUMANS, FOLDERS);
+      for (const { spec, steps } of [{ spec: last }, ...earlier]) host.apply(modelOf(spec), { steps });
+      host.apply(modelOf(last), { destroy: true });
+      expect(summaries(host.plan(modelOf(last), true))).toEqual([]);
+      expect([...host.users.keys(), ...host.groups.keys()]).toEqual(["root", ...HUMANS, "root", ...HUMANS]);
+      const traces = [...host.inodes].filter(
+        ([path, inode]) =>
+          !path.includes("/archive/") &&
+          BRAINS.some((name) => `${inode.uid} ${aclEntries(inode)}`.includes(`${uidOf(name)}`)),
+      );
+      expect(traces.map(([path]) => path)).toEqual([]);
+    }),
+    { seed: SEED, numRuns: RUNS },
+  );
+});
+
+test("the order of declarations does not matter, nor does a trip through Pulumi's state", () => {
+  const reversed = (value) => {
+    if (Array.isArray(value)) return [...value].reverse();
+    return typeof value === "object"
+      ? Object.fromEntries(
+          Object.entries(value)
+            .reverse()
+            .map(([key, one]) => [key, reversed(one)]),
+        )
+      : value;
+  };
+  fc.assert(
+    fc.property(spec, (declared) => {
+      const [one, other] = [modelOf(declared), modelOf(reversed(declared))];
+      const stored = modelOfInputs("Test", reversed(JSON.parse(JSON.stringify(declarationInputs(one)))));
+      expect(JSON.stringify(other)).toBe(JSON.stringify(one));
+      expect(JSON.stringify(stored)).toBe(JSON.stringify(one));
+      const [first, second] = [one, other].map((model) => new SimulatedHost(HUMANS, FOLDERS).plan(model));
+      expect(summaries(second)).toEqual(summaries(first));
+    }),
+    { seed: SEED, numRuns: RUNS },
+  );
+});
+
+test("a policy is idempotent, and widens no entry but its own", () => {
+  const brains = new Set(BRAINS.map((name) => `u:${uidOf(name)}`));
+  const policy = fc
+    .record({
+      entries: fc.array(fc.tuple(fc.constantFrom(...brains), fc.constantFrom(5, 7)), { maxLength: 2 }),
+      exclusive: fc.boolean(),
+      claimed: fc.boolean(),
+      opens: fc.constantFrom("always", "once", "public"),
+    })
+    .map(({ entries, ...rest }) => ({
+      ...rest,
+      access: new Map(entries),
+      defaults: new Map(entries),
+      revoked: new Set(),
+      tolerated: new Set(),
+      brains,
+      writers: new Set(),
+      heir: ROOT,
+      formerOwners: [],
+    }));
+  const effective = ({ access }, one) =>
+    (one === "group" ? access.group : (access.named.get(one) ?? 0)) & (access.mask ?? 7);
+  fc.assert(
+    fc.property(inode, policy, (before, policy) => {
+      const after = { ...before, ...applyPolicy(before, policy) };
+      expect(samePermissions(applyPolicy(after, policy), after)).toBe(true);
+      expect(after.access.other & ~before.access.other).toBe(0);
+      for (const one of ["group", ...after.access.named.keys()].filter((one) => !policy.access.has(one))) {
+        expect(effective(after, one) & ~effective(before, one), one).toBe(0);
+      }
+    }),
+    { seed: SEED, numRuns: 30 * RUNS },
+  );
+});
