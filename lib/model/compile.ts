@@ -65,7 +65,7 @@ export function compileDeclaration(declaration: Declaration): Model {
 }
 
 function validPart(props: unknown): ReturnType<typeof installProps.parse> {
-  const valid = Object.entries<unknown>(props ?? {}).filter(
+  const valid = Object.entries((props ?? {}) as Record<string, unknown>).filter(
     ([key, value]) => installProps.safeParse({ [key]: value }).success,
   );
   return installProps.parse(Object.fromEntries(valid));

@@ -18,7 +18,7 @@ fi
 need_lab
 
 say "Booting a throw-away host"
-port=$(node -e 'const s = require("net").createServer().listen(0, "127.0.0.1", () => { console.log(`${s.address().port}`); s.close() })')
+port=$(node -e 'const s = require("net").createServer().listen(0, "127.0.0.1", () => { console.log(String(s.address().port)); s.close() })')
 test/lab/host.sh up "$HORIZON_LAB_ROOTFS" "$work/host" "$port"
 on_host() { ssh -F none -i "$work/host/key" -p "$port" -o "UserKnownHostsFile=$work/host/known_hosts" root@127.0.0.1 "$@"; }
 
