@@ -44,6 +44,8 @@ function dispatch(program: string, model: Model, args: string[]): Report {
       refuse({ construct: "Host script", field: "user", problem: `${command} needs root`, fix: "run it with sudo" });
     }
     process.umask(0o077);
+    // Most probes fail, and a stack trace costs several times the system call. Node raises a limit that it can write.
+    if (!process.env.HORIZON_TRACE) Object.defineProperty(Error, "stackTraceLimit", { value: 0, writable: false });
     return perform(invocation);
   } catch (error) {
     if (!isHorizonError(error)) throw error;

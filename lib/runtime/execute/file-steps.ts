@@ -7,18 +7,8 @@ import type { FileNode, FolderNode, LinkNode } from "../../targets/host/desired/
 import { modeOf, type Permissions } from "../../targets/host/state/permissions";
 import { applyPolicy, type Policy } from "../../targets/host/state/policy";
 import { BATCH, writePermissions } from "../system/acls";
-import {
-  at,
-  closing,
-  codeOf,
-  HANDLE,
-  inFolderOf,
-  listPath,
-  openFolder,
-  toStat,
-  unlessMissing,
-} from "../system/descriptors";
-import { closeAll, type Handle, hasAcl, isOnlyName, withInodes } from "../system/inodes";
+import { at, closing, codeOf, HANDLE, inFolderOf, listPath, openFolder, unlessMissing } from "../system/descriptors";
+import { closeAll, type Handle, hasAcl, statForChange, withInodes } from "../system/inodes";
 import { inherited, run } from "../system/programs";
 
 const STAGED = ".horizon_aios_staged-";
@@ -87,8 +77,7 @@ export function makeLink({ path, target }: LinkNode): void {
 function openHandle(path: string): Handle {
   return inFolderOf(path, (entry) => {
     const descriptor = fs.openSync(entry, HANDLE);
-    const stat = toStat(fs.fstatSync(descriptor));
-    return { descriptor, stat: stat.type === "file" && !isOnlyName(descriptor, entry) ? { ...stat, links: 2 } : stat };
+    return { descriptor, stat: statForChange(fs.fstatSync(descriptor), entry) };
   });
 }
 

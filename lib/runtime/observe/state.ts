@@ -1,4 +1,5 @@
-import { fstatSync, readlinkSync } from "node:fs";
+import { fstatSync, openSync, readlinkSync } from "node:fs";
+import { posix } from "node:path";
 import { chunks, unique } from "../../model/collections";
 import { digestOf } from "../../model/digest";
 import type { DesiredHost, Node } from "../../targets/host/desired/types";
@@ -6,7 +7,7 @@ import { locator } from "../../targets/host/plan/locations";
 import { staleFiles } from "../../targets/host/plan/marks";
 import type { Inode, Observed, UnitState } from "../../targets/host/state/facts";
 import { BATCH } from "../system/acls";
-import { inFolderOf, openPath, readHandle, toStat, unlessMissing } from "../system/descriptors";
+import { at, HANDLE, inFolderOf, openPath, readHandle, toStat, unlessMissing } from "../system/descriptors";
 import { closeAll, withInodes } from "../system/inodes";
 import { run } from "../system/programs";
 import type { Sweeper } from "../system/sweeps";
@@ -30,9 +31,17 @@ function observeInodes(desired: DesiredHost): Map<string, Inode> {
   const stale = new Set(staleFiles(desired).map(({ path }) => path));
   const inodes = new Map<string, Inode>();
   for (const paths of chunks(unique([...desired.nodes.keys(), ...desired.regions.keys(), ...stale]), BATCH)) {
+    // Parents come first, so most paths take one open, below a handle that is there already.
+    const opened = new Map<string, number | undefined>();
     const handles = paths.flatMap((path) => {
-      const descriptor = unlessMissing(() => openPath(locate(path)));
-      return descriptor === undefined ? [] : [{ path, descriptor, stat: toStat(fstatSync(descriptor)) }];
+      const [here, parent] = [locate(path), posix.dirname(locate(path))];
+      const folder = opened.get(parent);
+      const open = (): number =>
+        folder === undefined ? openPath(here) : openSync(at(folder, posix.basename(here)), HANDLE);
+      const descriptor = folder === undefined && opened.has(parent) ? undefined : unlessMissing(open);
+      const stat = descriptor === undefined ? undefined : toStat(fstatSync(descriptor));
+      opened.set(here, stat?.type === "folder" ? descriptor : undefined);
+      return descriptor === undefined || !stat ? [] : [{ path, descriptor, stat }];
     });
     for (const { path, descriptor, inode } of withInodes(handles)) {
       const node = desired.nodes.get(path);

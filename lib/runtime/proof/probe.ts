@@ -11,19 +11,18 @@ const REFUSALS = ["EACCES", "EPERM", "EROFS"];
 
 export type Outcome = "allowed" | "denied" | "missing";
 
-/** Runs `work` with the actor's groups and effective ids. The real uid stays root's, so the actor cannot signal us. */
-export function actingAs<T>({ uid, gid, groups }: Actor, work: () => T): T {
+/** Runs `work` with each actor's groups and effective ids. The real uid stays root's, so that no actor can signal us. */
+export function asEach<T>(actors: readonly Actor[], work: (actor: Actor) => T): T[] {
   const { setgroups, setegid, seteuid } = process as Required<NodeJS.Process>;
-  setgroups([...groups]);
-  setegid(gid);
-  seteuid(uid);
-  // Most probes fail, and a stack trace costs more than the system call.
-  const { stackTraceLimit } = Error;
-  Error.stackTraceLimit = 0;
   try {
-    return work();
+    return actors.map((actor) => {
+      seteuid(0);
+      setgroups([...actor.groups]);
+      setegid(actor.gid);
+      seteuid(actor.uid);
+      return work(actor);
+    });
   } finally {
-    Error.stackTraceLimit = stackTraceLimit;
     seteuid(0);
     setegid(0);
     setgroups([]);

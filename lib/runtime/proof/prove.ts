@@ -6,7 +6,7 @@ import type { Finding, Proof } from "../../targets/host/report";
 import type { Deviation, Facts } from "../../targets/host/state/facts";
 import { at, closing, openFolder, statPath, toStat, unlessMissing } from "../system/descriptors";
 import { hasAcl } from "../system/inodes";
-import { actingAs, tryAccess } from "./probe";
+import { asEach, tryAccess } from "./probe";
 import { sudoRights } from "./sudo";
 
 const MOST_FINDINGS = 500;
@@ -23,14 +23,12 @@ export function prove(desired: DesiredHost, accounts: Pick<Facts, "users" | "gro
   const findings = [...privileges];
   let violations = findings.length;
 
-  const tallies = actors.map((actor) => {
+  const tallies = asEach(actors, (actor) => {
     const probes = [...expectations.probesFor(actor)];
-    const failed = actingAs(actor, () =>
-      probes.flatMap((probe) => {
-        const seen = tryAccess(probe);
-        return probe.allowed === (seen === "allowed") ? [] : [{ probe, seen }];
-      }),
-    );
+    const failed = probes.flatMap((probe) => {
+      const seen = tryAccess(probe);
+      return probe.allowed === (seen === "allowed") ? [] : [{ probe, seen }];
+    });
     violations += failed.length;
     for (const { probe, seen } of failed.slice(0, Math.max(0, MOST_FINDINGS - findings.length))) {
       const path = probe.path.toString();

@@ -2,6 +2,7 @@ import { chownSync, fstatSync } from "node:fs";
 import {
   type Acl,
   aclEntries,
+  type Owner,
   type Permissions,
   SETGID,
   SETUID,
@@ -9,7 +10,7 @@ import {
   type Who,
 } from "../../targets/host/state/permissions";
 import { at } from "./descriptors";
-import { inherited, run } from "./programs";
+import { run } from "./programs";
 
 /** How many descriptors go to one getfacl or setfacl. The child needs twice as many, of a hard limit of 4096 or more. */
 export const BATCH = 1000;
@@ -59,22 +60,29 @@ function parseAcl(entries: string[][]): Acl {
 export interface Assignment {
   readonly descriptor: number;
   readonly permissions: Permissions;
+  /** The present owner, where the caller has just read it. */
+  readonly stat?: Owner;
 }
 
 export function writePermissions(assignments: readonly Assignment[]): void {
   if (assignments.length === 0) return;
   // The owner first: until then the old one could undo the rest.
-  for (const { descriptor, permissions } of assignments) {
-    const { uid, gid } = fstatSync(descriptor);
+  for (const { descriptor, permissions, stat } of assignments) {
+    const { uid, gid } = stat ?? fstatSync(descriptor);
     if (uid !== permissions.uid || gid !== permissions.gid) chownSync(at(descriptor), permissions.uid, permissions.gid);
   }
+  const texts = new Map<Permissions, string>();
   const input = assignments.map(({ permissions }, index) => {
-    const { special } = permissions;
-    const flags = (special & SETUID ? "s" : "-") + (special & SETGID ? "s" : "-") + (special & STICKY ? "t" : "-");
-    return `# file: ${inherited(index)}\n# flags: ${flags}\n${aclEntries(permissions).join("\n")}\n\n`;
+    const text = texts.get(permissions) ?? restoreText(permissions);
+    texts.set(permissions, text);
+    return `# file: ${3 + index}\n${text}\n\n`;
   });
-  run(["setfacl", "--restore=-"], {
-    input: input.join(""),
-    descriptors: assignments.map(({ descriptor }) => descriptor),
-  });
+  const descriptors = assignments.map(({ descriptor }) => descriptor);
+  run(["setfacl", "--restore=-"], { input: input.join(""), descriptors, cwd: "/proc/self/fd" });
+}
+
+function restoreText(permissions: Permissions): string {
+  const { special } = permissions;
+  const flags = (special & SETUID ? "s" : "-") + (special & SETGID ? "s" : "-") + (special & STICKY ? "t" : "-");
+  return [`# flags: ${flags}`, ...aclEntries(permissions)].join("\n");
 }

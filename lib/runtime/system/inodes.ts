@@ -1,7 +1,8 @@
-import { closeSync, fstatSync, lstatSync, type PathLike } from "node:fs";
+import { closeSync, lstatSync, type PathLike, type Stats } from "node:fs";
 import type { Inode, Stat } from "../../targets/host/state/facts";
 import { aclOf } from "../../targets/host/state/permissions";
 import { readAcls } from "./acls";
+import { toStat } from "./descriptors";
 
 export interface Handle {
   readonly descriptor: number;
@@ -13,14 +14,18 @@ export function hasAcl({ type }: Stat): boolean {
 }
 
 /** Reads the ACLs of many handles in one call. */
-export function withInodes<T extends Handle>(handles: readonly T[]): (T & { inode: Inode })[] {
+function readInodes(handles: readonly Handle[]): Inode[] {
   const acls = readAcls(handles.filter(({ stat }) => hasAcl(stat)).map(({ descriptor }) => descriptor));
   let next = 0;
-  return handles.map((handle) => {
-    const { type, uid, gid, mode, links } = handle.stat;
-    const { access, defaults } = (hasAcl(handle.stat) ? acls[next++] : undefined) ?? { access: aclOf(mode) };
-    return { ...handle, inode: { type, uid, gid, links, special: mode >> 9, access, defaults } };
+  return handles.map(({ stat }) => {
+    const { type, uid, gid, mode, links } = stat;
+    const { access, defaults } = (hasAcl(stat) ? acls[next++] : undefined) ?? { access: aclOf(mode) };
+    return { type, uid, gid, links, special: mode >> 9, access, defaults };
   });
+}
+
+export function withInodes<T extends Handle>(handles: T[]): (T & { inode: Inode })[] {
+  return readInodes(handles).map((inode, index) => Object.assign(handles[index] as T, { inode }));
 }
 
 export function closeAll(handles: readonly { descriptor: number }[]): void {
@@ -31,8 +36,13 @@ export function closeAll(handles: readonly { descriptor: number }[]): void {
  * Whether `entry` is the file's only name. A count of one is not enough: somebody could link another's file here,
  * let us open it, and unlink it again.
  */
-export function isOnlyName(descriptor: number, entry: PathLike): boolean {
-  const opened = fstatSync(descriptor, { bigint: true });
-  const named = lstatSync(entry, { bigint: true, throwIfNoEntry: false });
-  return opened.nlink === 1n && named?.ino === opened.ino && named.nlink === 1n && named.ctimeNs === opened.ctimeNs;
+function isOnlyName(opened: Stats, entry: PathLike): boolean {
+  const named = opened.nlink === 1 ? lstatSync(entry, { throwIfNoEntry: false }) : undefined;
+  return named?.ino === opened.ino && named.nlink === 1 && named.ctimeMs === opened.ctimeMs;
+}
+
+/** A file that may have another name counts as having one. */
+export function statForChange(opened: Stats, entry: PathLike): Stat {
+  const stat = toStat(opened);
+  return stat.type === "file" && !isOnlyName(opened, entry) ? { ...stat, links: 2 } : stat;
 }

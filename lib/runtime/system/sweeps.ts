@@ -33,7 +33,9 @@ export class Sweeper {
 
   correct(region: Region): void {
     this.visit(region, true, (deviating) => {
-      writePermissions(deviating.map(({ visit, wanted }) => ({ descriptor: visit.descriptor, permissions: wanted })));
+      writePermissions(
+        deviating.map(({ visit, wanted }) => ({ descriptor: visit.descriptor, stat: visit.stat, permissions: wanted })),
+      );
       return true;
     });
   }

@@ -2,7 +2,7 @@ import { closeSync, constants, fstatSync, openSync, readdirSync } from "node:fs"
 import type { Inode } from "../../targets/host/state/facts";
 import { BATCH } from "./acls";
 import { at, closing, codeOf, HANDLE, openFolder, toStat, unlessMissing } from "./descriptors";
-import { closeAll, type Handle, hasAcl, isOnlyName, withInodes } from "./inodes";
+import { closeAll, type Handle, hasAcl, statForChange, withInodes } from "./inodes";
 
 /** Each level holds a descriptor open. */
 const DEEPEST = 256;
@@ -52,10 +52,10 @@ export function walk(top: string, options: WalkOptions, visit: (batch: Visit[]) 
     let kept = false;
     try {
       const stats = fstatSync(descriptor);
-      let stat = toStat(stats);
+      const stat = options.changing ? statForChange(stats, entry) : toStat(stats);
       if (stat.type === "folder" && stats.dev !== dev) return void skip(rawPath, "it is another file system");
       if (!hasAcl(stat)) return undefined;
-      if (options.changing && stat.type === "file" && !isOnlyName(descriptor, entry)) stat = { ...stat, links: 2 };
+
       kept = batch.push({ descriptor, stat, rawPath, depth }) > 0;
       if (stat.type !== "folder" || !options.recursive) return undefined;
       if (depth >= DEEPEST) return void skip(rawPath, `what it holds is more than ${DEEPEST} folders deep`);
@@ -69,18 +69,25 @@ export function walk(top: string, options: WalkOptions, visit: (batch: Visit[]) 
     }
   };
 
+  // Names are opened from the working directory, which is as safe as /proc/self/fd and much quicker.
   const descend = (folder: number, folderPath: string, depth: number): void => {
-    for (const name of unlessMissing(() => readdirSync(at(folder), "latin1")) ?? []) {
+    process.chdir(at(folder));
+    for (const name of unlessMissing(() => readdirSync(".", "latin1")) ?? []) {
       const rawPath = `${folderPath}/${name}`;
       if (!wanted) return;
       if (options.stops.has(rawPath)) continue;
-      const entry = at(folder, name);
-      const inner = admit(/[\x80-\xff]/.test(name) ? bytesOf(entry) : entry, rawPath, depth);
+      const inner = admit(/[\x80-\xff]/.test(name) ? bytesOf(name) : name, rawPath, depth);
       if (batch.length >= BATCH) flush();
-      if (inner !== undefined) closing(inner, () => descend(inner, rawPath, depth + 1));
+      if (inner === undefined) continue;
+      closing(inner, () => descend(inner, rawPath, depth + 1));
+      process.chdir(at(folder));
     }
   };
 
-  closing(root, () => descend(root, rawOf(top), 1));
+  try {
+    closing(root, () => descend(root, rawOf(top), 1));
+  } finally {
+    process.chdir("/");
+  }
   flush();
 }
