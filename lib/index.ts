@@ -12,3 +12,5 @@ export { Project, type ProjectProps } from "./constructs/project";
 export { ProjectGrant, type ProjectGrantOptions, type ProjectGrantProps } from "./constructs/project-grant";
 export { type Fault, HorizonError } from "./model/faults";
 export { type Param, param } from "./model/param";
+export { BrainJob, type BrainJobProps, type Route, type SecretUses } from "./constructs/brain-job";
+export { MonitorService, type MonitorServiceProps } from "./constructs/monitor-service";

@@ -9,7 +9,7 @@ import { hostScript } from "../targets/host/synth";
 import { callHost, type HostCall } from "../transport/host-client";
 import { readValueFile } from "../transport/value-file";
 import { loadModel } from "./load";
-import { connectionOf, TARGET, type TargetOptions, withTarget } from "./target";
+import { connectionOf, TARGET, type TargetOptions, hostCommand } from "./target";
 
 interface RunOptions extends TargetOptions {
   readonly params?: string;
@@ -35,15 +35,9 @@ async function call(options: TargetOptions, request: Omit<HostCall, "construct" 
 
 /** The commands that run on a host. */
 export function addHostCommands(program: Command): void {
-  const command = (name: string, description: string, example: string): Command =>
-    withTarget(program.command(name).description(description)).addHelpText(
-      "after",
-      `\nExample:\n  horizon-iac ${name} ${example}`,
-    );
-
   for (const [name, description] of Object.entries(RUNS)) {
     const changes = name === "apply" || name === "destroy";
-    const run = command(name, description, "horizon.config.ts --host admin@aios.example.com")
+    const run = hostCommand(program, name, description, "horizon.config.ts --host admin@aios.example.com")
       .argument(
         changes ? "<file>" : "[file]",
         changes ? "the declaration" : "the declaration (default: the one last applied)",
@@ -64,7 +58,8 @@ export function addHostCommands(program: Command): void {
     if (changes) run.option("--take-over", "replace the install or stack that owns the host");
   }
 
-  command(
+  hostCommand(
+    program,
     "adopt",
     "print the declaration of an install that Horizon AIOS made",
     "--host admin@aios.example.com > horizon.config.ts",
@@ -72,14 +67,21 @@ export function addHostCommands(program: Command): void {
     .option("--root <path>", "the install's root", "/opt/aios")
     .option("--scan <path...>", "folders outside the root that hold granted ones")
     .action(async (options: TargetOptions & { root: string; scan?: string[] }) => {
-      const model = compileDeclaration({ id: "aios", props: { root: options.root }, brains: [], projects: [] });
+      const model = compileDeclaration({
+        id: "aios",
+        props: { root: options.root },
+        brains: [],
+        projects: [],
+        monitors: [],
+      });
       await call(options, {
         script: hostScript(model),
         args: ["adopt", ...(options.scan ?? []).map((path) => `--scan=${path}`)],
       });
     });
 
-  command(
+  hostCommand(
+    program,
     "export",
     "save a brain's work, live or archived, to a file",
     "code_review work.tar.gz --host admin@old.example.com",
@@ -100,7 +102,12 @@ export function addHostCommands(program: Command): void {
       }
     });
 
-  command("import", "unpack an export into a brain's workspace", "code_review work.tar.gz --host admin@new.example.com")
+  hostCommand(
+    program,
+    "import",
+    "unpack an export into a brain's workspace",
+    "code_review work.tar.gz --host admin@new.example.com",
+  )
     .argument("<brain>")
     .argument("<archive>", "the .tar.gz that export wrote")
     .action(async (brain: string, archive: string, options: TargetOptions) => {

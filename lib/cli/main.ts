@@ -5,6 +5,7 @@ import { type Fault, formatFault, isHorizonError, label } from "../model/faults"
 import { EXIT } from "../targets/host/report";
 import { addHostCommands } from "./host-commands";
 import { addLocalCommands } from "./local-commands";
+import { addOperatorCommands } from "./operator-commands";
 
 function faultsOf(error: unknown): readonly Fault[] {
   if (isHorizonError(error)) return error.faults;
@@ -29,6 +30,7 @@ const program = new Command("horizon-iac")
   .addHelpText("after", "\nExit status: 0 clean, 2 changes pending or a rule violated, 1 error.");
 addLocalCommands(program);
 addHostCommands(program);
+addOperatorCommands(program);
 
 program.parseAsync().catch((error: unknown) => {
   const faults = faultsOf(error);

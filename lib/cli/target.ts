@@ -16,8 +16,11 @@ export interface TargetOptions {
 
 export const TARGET = "Target";
 
-export function withTarget(command: Command): Command {
-  return command
+export function hostCommand(program: Command, name: string, description: string, example: string): Command {
+  return program
+    .command(name)
+    .description(description)
+    .addHelpText("after", `\nExample:\n  horizon-iac ${name} ${example}`)
     .option("--host <[user@]host>", "the host, as ssh knows it")
     .option("--local", "this machine, in place of --host")
     .option("--port <number>", "its SSH port")

@@ -1,5 +1,6 @@
 import type { Construct } from "constructs";
 import type { Param } from "../model/param";
+import type { SecretUses } from "./brain-job";
 import { Declared, inside } from "./declared";
 import { ProjectGrant, type ProjectGrantOptions } from "./project-grant";
 
@@ -12,12 +13,21 @@ export interface BrainProps {
    */
   readonly harness?: "claude-code" | "codex" | "ollama" | { readonly command: readonly string[] };
   /**
-   * How the brain may run unattended.
+   * How the brain may run unattended. `none` refuses jobs, and the brain's own cron and lingering.
    * @default "none"
    */
   readonly automation?: "none" | "scheduled" | "daemon";
   /** Variables of the brain's environment. */
   readonly env?: Readonly<Record<string, string | Param>>;
+  /** Secrets for all of the brain's jobs and interactive runs. */
+  readonly secrets?: SecretUses;
+  /** Accounts, and groups as `group:NAME`, that may run its jobs, read its logs and open its shell without root. */
+  readonly operators?: readonly string[];
+  /**
+   * Public keys that may log in as the brain.
+   * @default none, and sshd refuses the account
+   */
+  readonly sshKeys?: readonly string[];
   /**
    * Needed for a renamed or an adopted brain.
    * @default a fixed hash of the name

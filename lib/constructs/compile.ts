@@ -20,8 +20,10 @@ export function compile(install: HorizonInstall): Model {
     brains: membersOf(install, "Brain").map((brain) => ({
       ...entryOf(brain),
       grants: membersOf(brain, "ProjectGrant").map(entryOf),
+      jobs: membersOf(brain, "BrainJob").map(entryOf),
     })),
     projects: membersOf(install, "Project").map(entryOf),
+    monitors: membersOf(install, "MonitorService").map(entryOf),
   });
 }
 

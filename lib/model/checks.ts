@@ -1,7 +1,7 @@
 import { layoutOf, RESERVED_WORKSPACE_NAMES } from "../posture/layout";
 import { mergePosture } from "../posture/overrides";
 import { groupBy, unique } from "./collections";
-import { type Fault, grantLabel, label, quoted } from "./faults";
+import { type Fault, grantLabel, jobLabel, label, quoted } from "./faults";
 import { LIMITS } from "./fields";
 import type { BrainModel, Model } from "./model";
 import { ancestorsOf } from "./paths";
@@ -9,10 +9,11 @@ import { uidOf } from "./uid";
 
 /** The faults that only show between constructs. */
 export function checkDeclaration(model: Model): Fault[] {
+  const brainNames = new Set([...model.brains.map(({ name }) => name), "brains", model.directoryGroups.brains]);
   return [
     ...checkInstall(model),
     ...checkIdentities(model),
-    ...model.brains.flatMap((brain) => [...checkGrants(brain)]),
+    ...model.brains.flatMap((brain) => [...checkGrants(brain), ...checkAutomation(brain, brainNames)]),
     ...checkCrowding(model),
     ...checkProjects(model),
     ...mergePosture(model).faults,
@@ -102,6 +103,30 @@ function* checkGrants(brain: BrainModel): Iterable<Fault> {
         fix: "make the outer grant read, and grant write on the folders that need it",
       };
     }
+  }
+}
+
+function* checkAutomation(brain: BrainModel, brainNames: ReadonlySet<string | undefined>): Iterable<Fault> {
+  const construct = label("Brain", brain.name);
+  for (const [{ name }] of repeats(brain.jobs, (job) => job.name)) {
+    yield { construct: jobLabel(brain.name, name), field: "name", problem: "is a duplicate", fix: "rename one" };
+  }
+  for (const operator of brain.operators.filter((one) => brainNames.has(one.replace(/^group:/, "")))) {
+    yield {
+      construct,
+      field: "operators",
+      problem: `${quoted(operator)} would let a brain act as another`,
+      fix: "name humans",
+    };
+  }
+  for (const variable of unique([brain, ...brain.jobs].flatMap(({ secrets }) => Object.keys(secrets)))) {
+    if (!Object.hasOwn(brain.env, variable)) continue;
+    yield {
+      construct,
+      field: `env.${variable}`,
+      problem: "is also the variable of a secret",
+      fix: "remove one of them",
+    };
   }
 }
 

@@ -1,12 +1,15 @@
 import { posix } from "node:path";
 import { layoutOf } from "../posture/layout";
+import { monitorProps } from "./automation-schema";
 import { checkDeclaration } from "./checks";
-import { sortedBy } from "./collections";
-import { type Fault, grantLabel, label, refuse, refuseAny } from "./faults";
+import { sortedBy, sortedKeys, unique } from "./collections";
+import { type Fault, grantLabel, label, quoted, refuse, refuseAny } from "./faults";
 import * as field from "./fields";
 import { resolveGrantPath } from "./grant-path";
-import type { BrainModel, GrantModel, Model, ProjectModel } from "./model";
+import type { BrainModel, GrantModel, Model, MonitorModel, ProjectModel } from "./model";
+import { compileJob } from "./jobs";
 import { parse } from "./parse";
+import { isWithin } from "./paths";
 import { brainProps, grantProps, installProps, projectProps } from "./schema";
 
 /** One construct as it was written. */
@@ -16,8 +19,9 @@ export interface Entry {
 }
 
 export interface Declaration extends Entry {
-  readonly brains: readonly (Entry & { readonly grants: readonly Entry[] })[];
+  readonly brains: readonly (Entry & { readonly grants: readonly Entry[]; readonly jobs: readonly Entry[] })[];
   readonly projects: readonly Entry[];
+  readonly monitors: readonly Entry[];
 }
 
 /** Checks a declaration whole, and throws all its faults at once. */
@@ -34,7 +38,9 @@ export function compileDeclaration(declaration: Declaration): Model {
   const brains = declaration.brains.map((brain): BrainModel => {
     const construct = label("Brain", brain.id);
     parse(field.brainName, brain.id, construct, faults, "name");
-    const props = parse(brainProps, brain.props, construct, faults) ?? brainProps.parse({ role: "-" });
+    const parsed = parse(brainProps, brain.props, construct, faults);
+    const props = parsed ?? brainProps.parse({ role: "-" });
+    const jobs = brain.jobs.flatMap((job) => compileJob(brain.id, parsed, job, faults) ?? []);
 
     const grants = brain.grants.flatMap(({ id, props: given }): GrantModel[] => {
       const construct = grantLabel(brain.id, id);
@@ -42,8 +48,14 @@ export function compileDeclaration(declaration: Declaration): Model {
       const props = parse(grantProps, given, construct, faults) ?? { access: "read", reason: "-" };
       return path === undefined ? [] : [{ id, path, ...props, link: props.link ?? posix.basename(path) }];
     });
-    const env = Object.fromEntries(sortedBy(Object.entries(props.env), ([name]) => name));
-    return { name: brain.id, ...props, env, grants: sortedBy(grants, (grant) => grant.path) };
+    return {
+      name: brain.id,
+      ...props,
+      env: sortedKeys(props.env),
+      secrets: sortedKeys(props.secrets),
+      grants: sortedBy(grants, (grant) => grant.path),
+      jobs: sortedBy(jobs, (job) => job.name).map((job) => ({ ...job, secrets: sortedKeys(job.secrets) })),
+    };
   });
 
   const projects = declaration.projects.flatMap(({ id, props: given }): ProjectModel[] => {
@@ -59,9 +71,44 @@ export function compileDeclaration(declaration: Declaration): Model {
     humans: [...install.humans].sort(),
     brains: sortedBy(brains, (brain) => brain.name),
     projects: sortedBy(projects, (project) => project.path),
+    monitor: compileMonitor(declaration.monitors, install.root, faults),
   };
   refuseAny([...faults, ...checkDeclaration(model)]);
   return model;
+}
+
+function compileMonitor([first, ...others]: readonly Entry[], root: string, faults: Fault[]): MonitorModel {
+  for (const { id } of others) {
+    faults.push({
+      construct: label("MonitorService", id),
+      field: "id",
+      problem: "is the install's second",
+      fix: "keep one",
+    });
+  }
+  const { id, props: given } = first ?? { id: "monitor", props: {} };
+  const construct = label("MonitorService", id);
+  const props = parse(monitorProps, given, construct, faults) ?? monitorProps.parse({});
+  const watch = unique(props.watch.map((path) => posix.resolve(root, path))).sort();
+  for (const path of watch.filter((one) =>
+    ["/proc", "/sys", "/dev"].some((tree) => isWithin(one, tree) || isWithin(tree, one)),
+  )) {
+    faults.push({
+      construct,
+      field: "watch",
+      problem: `${quoted(path)} covers the kernel's own files`,
+      fix: "name a folder on disk",
+    });
+  }
+  if (props.auditReads && !/^[\w./-]+$/.test(root)) {
+    faults.push({
+      construct,
+      field: "auditReads",
+      problem: "auditd's rules cannot quote this root",
+      fix: "choose a plainer root",
+    });
+  }
+  return { id, ...props, watch };
 }
 
 function validPart(props: unknown): ReturnType<typeof installProps.parse> {
@@ -81,12 +128,14 @@ function refuseOversized({ brains }: Declaration, construct: string): void {
       fix: "split them between installs",
     });
   }
-  for (const { id, grants } of brains.filter((brain) => brain.grants.length > LIMITS.grantsPerBrain)) {
-    refuse({
-      construct: label("Brain", id),
-      field: "grants",
-      problem: `${grants.length} grants are past the limit of ${LIMITS.grantsPerBrain}`,
-      fix: "grant a folder that holds them",
-    });
+  for (const brain of brains) {
+    for (const [field, limit] of [
+      ["grants", LIMITS.grantsPerBrain],
+      ["jobs", LIMITS.jobsPerBrain],
+    ] as const) {
+      if (brain[field].length <= limit) continue;
+      const problem = `${brain[field].length} ${field} are past the limit of ${limit}`;
+      refuse({ construct: label("Brain", brain.id), field, problem, fix: "split them between brains" });
+    }
   }
 }

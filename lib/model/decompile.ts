@@ -2,15 +2,23 @@ import type { Declaration } from "./compile";
 import type { Model } from "./model";
 
 /** The declaration that compiles to `model`. Stored like this, a later version can read it with its own defaults. */
-export function declarationOf({ id, brains, projects, ...props }: Model): Declaration {
+export function declarationOf({
+  id,
+  brains,
+  projects,
+  monitor: { id: monitorId, ...monitor },
+  ...props
+}: Model): Declaration {
   return {
     id,
     props,
-    brains: brains.map(({ name, grants, ...props }) => ({
+    brains: brains.map(({ name, grants, jobs, ...props }) => ({
       id: name,
       props,
       grants: grants.map(({ id, path, ...props }) => ({ id, props })),
+      jobs: jobs.map(({ name, timing, ...props }) => ({ id: name, props })),
     })),
+    monitors: [{ id: monitorId, props: monitor }],
     projects: projects.map(({ id, path, ...props }) => ({ id, props })),
   };
 }

@@ -50,3 +50,7 @@ export function label(kind: string, id: string): string {
 export function grantLabel(brain: string, id: string): string {
   return `${label("ProjectGrant", id)} of ${label("Brain", brain)}`;
 }
+
+export function jobLabel(brain: string, id: string): string {
+  return `${label("BrainJob", id)} of ${label("Brain", brain)}`;
+}

@@ -6,6 +6,7 @@ export const LIMITS = {
   brains: 5000,
   humans: 1000,
   grantsPerBrain: 1000,
+  jobsPerBrain: 100,
   /** ext4 holds an inode's ACLs in one block: 249 users with an access and a default entry each. */
   brainsPerPath: 240,
   textLength: 100_000,
@@ -120,3 +121,12 @@ export const flag = (initial: boolean): z.ZodMiniDefault<z.ZodMiniBoolean> => z.
 
 export const list = <Item extends z.ZodMiniType>(item: Item, most = 1000): z.ZodMiniDefault<z.ZodMiniArray<Item>> =>
   z._default(z.array(item).check(z.maxLength(most)), []);
+
+export const variableName = z.string().check(
+  must((name) => /^[A-Za-z_]\w*$/.test(name), "is not a variable name", "use letters, digits and underscores"),
+  must(
+    (name) => !/^(HORIZON_.*|BRAIN_HOME|HOME|USER|LOGNAME|UID|EUID|PPID)$/.test(name),
+    "is set by the install or the shell",
+    "choose another name",
+  ),
+);

@@ -1,4 +1,5 @@
 import type * as z from "zod/mini";
+import type { jobProps, monitorProps, Route } from "./automation-schema";
 import { unique } from "./collections";
 import type { brainProps, grantProps, installProps, projectProps } from "./schema";
 
@@ -9,9 +10,25 @@ export interface GrantModel extends Readonly<z.output<typeof grantProps>> {
   readonly link: string;
 }
 
+export interface JobModel extends Readonly<z.output<typeof jobProps>> {
+  readonly name: string;
+  /** Worked out from the props, so that a host needs no cron parser. */
+  readonly timing: {
+    readonly calendar: readonly string[];
+    readonly restarts: boolean;
+    readonly timeoutSeconds?: number;
+    readonly jitterSeconds: number;
+  };
+}
+
+export interface MonitorModel extends Readonly<z.output<typeof monitorProps>> {
+  readonly id: string;
+}
+
 export interface BrainModel extends Readonly<z.output<typeof brainProps>> {
   readonly name: string;
   readonly grants: readonly GrantModel[];
+  readonly jobs: readonly JobModel[];
 }
 
 export interface ProjectModel extends Readonly<z.output<typeof projectProps>> {
@@ -24,6 +41,7 @@ export interface Model extends Readonly<z.output<typeof installProps>> {
   readonly id: string;
   readonly brains: readonly BrainModel[];
   readonly projects: readonly ProjectModel[];
+  readonly monitor: MonitorModel;
 }
 
 /** What a binding supplies, by name. */
@@ -32,11 +50,56 @@ export interface Values {
   readonly secrets: Readonly<Record<string, string>>;
 }
 
+export function routesOf({ notify }: JobModel): { success: Route; failure: Route } {
+  return typeof notify === "object" && "success" in notify ? notify : { success: notify, failure: notify };
+}
+
+export type Webhook = Extract<Route, { webhook: unknown }>["webhook"];
+
+export function webhooksOf(job: JobModel): Webhook[] {
+  return Object.values(routesOf(job)).flatMap((route) =>
+    typeof route === "object" && "webhook" in route ? [route.webhook] : [],
+  );
+}
+
+export interface SecretUse {
+  readonly variable: string;
+  readonly secret: string;
+  readonly as: "variable" | "file";
+}
+
+/** What a job, or with no job an interactive run, is handed. */
+export function secretUsesOf(brain: BrainModel, job?: JobModel): SecretUse[] {
+  return Object.entries({ ...brain.secrets, ...job?.secrets }).map(([variable, use]) => ({
+    variable,
+    ...(typeof use === "string" ? { secret: use, as: "variable" } : use),
+  }));
+}
+
+function references(model: Model): ({ param?: string; secret?: string } | string)[] {
+  return model.brains.flatMap((brain) => [
+    ...Object.values(brain.env),
+    ...secretUsesOf(brain),
+    ...brain.jobs.flatMap((job) => [...secretUsesOf(brain, job), ...webhooksOf(job)]),
+  ]);
+}
+
 export function paramNames(model: Model): string[] {
-  const values = model.brains.flatMap((brain) => Object.values(brain.env));
-  return unique(values.flatMap((value) => (typeof value === "string" ? [] : [value.param]))).sort();
+  return unique(references(model).flatMap((one) => (typeof one === "string" ? [] : (one.param ?? [])))).sort();
 }
 
 export function secretNames(model: Model): string[] {
-  return unique([model.source, ...model.projects].flatMap((user) => user?.deployKey ?? [])).sort();
+  const keys = [model.source, ...model.projects].flatMap((user) => user?.deployKey ?? []);
+  return unique([
+    ...keys,
+    ...references(model).flatMap((one) => (typeof one === "string" ? [] : (one.secret ?? []))),
+  ]).sort();
+}
+
+/** The users and groups that rules and operators name, without their `user:` or `group:`. */
+export function namedPrincipals(model: Model, moreRules: readonly { principal?: string }[]): string[] {
+  const ofRules = [...model.posture.rules, ...moreRules].flatMap(({ principal }) => principal ?? []);
+  return unique(
+    [...ofRules, ...model.brains.flatMap(({ operators }) => operators)].map((one) => one.replace(/^\w+:/, "")),
+  );
 }

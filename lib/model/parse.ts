@@ -74,8 +74,11 @@ function explain(issue: z.core.$ZodIssue, path: PropertyKey[]): Explanation[] {
       return issue.issues.flatMap((inner) => explain(inner, path));
     case "invalid_union": {
       // A branch of the right type that failed one of our checks says more than the list of branches.
-      const near = issue.errors.flat().find((inner) => inner.code === "custom" || inner.path.length > 0);
-      return near ? explain(near, [...path, ...near.path]) : one("has none of the allowed forms", issue.message);
+      const fitting = issue.errors.filter((branch) => !branch.some((inner) => inner.code === "unrecognized_keys"));
+      const near = fitting.flat().find((inner) => inner.code === "custom" || inner.path.length > 0);
+      return near
+        ? explain(near, [...path, ...near.path])
+        : one(input === undefined ? "is required" : "has none of the allowed forms", issue.message);
     }
     case "too_small":
       return one("is too small", `give at least ${issue.minimum}`);

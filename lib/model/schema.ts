@@ -1,8 +1,9 @@
 import { posix } from "node:path";
 import * as z from "zod/mini";
 import { ruleOverride } from "../posture/override-schema";
+import { command, secretUses } from "./automation-schema";
 import * as field from "./fields";
-import { must, props } from "./parse";
+import { must, mustQuietly, props } from "./parse";
 import { coversOs, isHomeFolder } from "./paths";
 import { LAST_UID } from "./uid";
 
@@ -58,12 +59,22 @@ export const installProps = props({
   posture: z.prefault(props({ rules: field.list(ruleOverride), acknowledge: field.list(field.identifier) }), {}),
 });
 
-const variableName = z.string().check(
-  must((name) => /^[A-Za-z_]\w*$/.test(name), "is not a variable name", "use letters, digits and underscores"),
-  must(
-    (name) => !/^(HORIZON_.*|BRAIN_HOME|HOME|USER|LOGNAME|UID|EUID|PPID)$/.test(name),
-    "is set by the install or the shell",
-    "choose another name",
+const operator = z
+  .string()
+  .check(
+    must(
+      (name) => field.accountName.safeParse(name.replace(/^group:/, "")).success,
+      "is not an account or a group",
+      'write an account\'s name, or "group:NAME"',
+    ),
+  );
+
+const sshKey = z.string().check(
+  z.trim(),
+  mustQuietly(
+    (key) => /^(ssh|ecdsa|sk)-[\w@.-]+ AAAA[A-Za-z0-9+/]+={0,2}( [^\p{Cc}]*)?$/u.test(key),
+    "is not one SSH public key",
+    'give a line such as "ssh-ed25519 AAAA… comment"',
   ),
 );
 
@@ -80,16 +91,16 @@ const uid = z
 export const brainProps = props({
   role: field.sentence,
   harness: z._default(
-    z.union(
-      [z.enum(["claude-code", "codex", "ollama"]), props({ command: z.array(field.text).check(z.minLength(1)) })],
-      {
-        error: 'use "claude-code", "codex", "ollama" or { command: [...] }',
-      },
-    ),
+    z.union([z.enum(["claude-code", "codex", "ollama"]), props({ command })], {
+      error: 'use "claude-code", "codex", "ollama" or { command: [...] }',
+    }),
     "claude-code",
   ),
   automation: z._default(z.enum(["none", "scheduled", "daemon"]), "none"),
-  env: z._default(z.record(variableName, field.textOrParam), {}),
+  env: z._default(z.record(field.variableName, field.textOrParam), {}),
+  secrets: secretUses,
+  operators: field.list(operator),
+  sshKeys: field.list(sshKey),
   uid: z.optional(uid),
   protect: field.flag(false),
   renamedFrom: z.optional(field.brainName),

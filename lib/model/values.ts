@@ -1,6 +1,6 @@
 import { own } from "./collections";
 import { type Fault, label } from "./faults";
-import { type Model, paramNames, secretNames, type Values } from "./model";
+import { type Model, paramNames, secretNames, type Values, type Webhook } from "./model";
 
 /** What the declaration names and the binding leaves out. An engine's unresolved output counts as given. */
 export function missingValues(
@@ -10,7 +10,7 @@ export function missingValues(
   const wanted = { params: paramNames(model), secrets: secretNames(model) };
   return (["params", "secrets"] as const).flatMap((kind) =>
     wanted[kind]
-      .filter((name) => own(given[kind] ?? {}, name) === undefined)
+      .filter((name) => isAbsent(own(given[kind] ?? {}, name), kind))
       .map((name) => ({
         construct: label("HorizonInstall", model.id),
         field: `${kind}.${name}`,
@@ -18,4 +18,22 @@ export function missingValues(
         fix: `give it in the binding's ${kind}, or in the file of --${kind}`,
       })),
   );
+}
+
+/** An empty secret is what an unset variable in CI turns into. */
+function isAbsent(value: unknown, kind: keyof Values): boolean {
+  return value === undefined || (kind === "secrets" && value === "");
+}
+
+export function resolveWebhook(webhook: Webhook, { params, secrets }: Values): string {
+  if (typeof webhook === "string") return webhook;
+  return ("param" in webhook ? own(params, webhook.param) : own(secrets, webhook.secret))?.trim() ?? "";
+}
+
+export function isWebhook(url: string): boolean {
+  try {
+    return /^https?:\/\/\S+$/i.test(url) && new URL(url).host !== "";
+  } catch {
+    return false;
+  }
 }

@@ -86,6 +86,14 @@ export function layoutOf(root: string): Layout {
   };
 }
 
+export const LOG_STREAMS = ["monitor", "activity"] as const;
+export type LogStream = (typeof LOG_STREAMS)[number];
+
+/** A stream's day files, or with `state` what the monitor and the hash chains must remember. */
+export function logFolder(logs: string, name: LogStream | "state"): string {
+  return `${logs}/horizon_aios_${name}`;
+}
+
 export function workspaceOf(root: string, brain: string): string {
   return `${root}/brains/${brain}`;
 }

@@ -1,54 +1,86 @@
 import { isHorizonError, refuse } from "../model/faults";
 import type { Model } from "../model/model";
+import { layoutOf } from "../posture/layout";
 import { renderReport } from "../targets/host/render/report-text";
 import { EXIT, type Report, reportOf } from "../targets/host/report";
+import { audit } from "./audit/query";
+import { prune } from "./audit/retention";
 import { adopt } from "./commands/adopt";
 import { type Invocation, misuse, parseInvocation, USAGE } from "./commands/invocation";
+import { jobFinished, jobStarted } from "./commands/job-hooks";
 import { nightly } from "./commands/nightly";
+import { openHarness, openShell, runJob, showLogs, showStatus } from "./commands/operate";
 import { apply, destroy, plan, verify } from "./commands/reconcile";
 import { exportWork, importWork } from "./commands/transfer";
+import { Monitor } from "./monitor/monitor";
 
-const COMMANDS = new Map<string, (invocation: Invocation) => Report>(
-  Object.entries({ plan, apply, verify, destroy, nightly, adopt, export: exportWork, import: importWork }),
-);
+interface Command {
+  /** Returns a report for us to print, or prints for itself and returns the exit status. */
+  readonly perform: (invocation: Invocation) => Report | number | Promise<number>;
+  readonly operands?: number;
+  /** A brain's operators may use it, through `operate`. */
+  readonly forOperators?: boolean;
+}
+
+function monitor({ model }: Invocation): number {
+  process.title = "horizon_aios_monitor";
+  new Monitor(model).start();
+  return EXIT.clean;
+}
+
+const COMMANDS = new Map<string, Command>([
+  ...Object.entries({ plan, apply, verify, destroy, nightly, adopt, monitor }).map(
+    ([name, perform]): [string, Command] => [name, { perform }],
+  ),
+  ["export", { perform: exportWork, operands: 1 }],
+  ["import", { perform: importWork, operands: 1 }],
+  ["audit", { perform: ({ model, options }) => audit(layoutOf(model.root).logs, options) }],
+  ["prune", { perform: ({ model }) => reportOf("prune", { notices: [`Deleted ${prune(model)} files.`] }) }],
+  ["job-started", { perform: jobStarted, operands: 2 }],
+  ["job-finished", { perform: jobFinished, operands: 2 }],
+  ["status", { perform: showStatus, forOperators: true }],
+  ["run", { perform: runJob, operands: 2, forOperators: true }],
+  ["logs", { perform: showLogs, operands: 2, forOperators: true }],
+  ["shell", { perform: openShell, operands: Infinity, forOperators: true }],
+  ["harness", { perform: openHarness, operands: Infinity, forOperators: true }],
+]);
 
 /** The host script calls this with the runtime's source, its declaration and its arguments. */
-export function main(program: string, model: Model, args: string[]): void {
-  if (args.includes("--help") || args.includes("-h")) {
-    process.stdout.write(USAGE);
-    return;
-  }
-  const report = dispatch(program, model, args);
-  process.exitCode = report.status;
+export async function main(program: string, model: Model, args: string[]): Promise<void> {
+  const flags = args.includes("--") ? args.slice(0, args.indexOf("--")) : args;
+  if (flags.includes("--help") || flags.includes("-h")) return void process.stdout.write(USAGE);
+  const result = await dispatch(program, model, args);
+  if (typeof result === "number") return void (process.exitCode = result);
+
+  process.exitCode = result.status;
   // An export's standard output is the archive.
-  const stream = report.command === "export" ? process.stderr : process.stdout;
-  if (args.includes("--json")) {
-    stream.write(`${JSON.stringify(report)}\n`);
-    return;
-  }
-  const { out, errors } = renderReport(report);
+  const stream = result.command === "export" ? process.stderr : process.stdout;
+  if (flags.includes("--json")) return void stream.write(`${JSON.stringify(result)}\n`);
+  const { out, errors } = renderReport(result);
   if (out) stream.write(out);
   if (errors) process.stderr.write(errors);
 }
 
-function dispatch(program: string, model: Model, args: string[]): Report {
-  let command = "";
+async function dispatch(program: string, model: Model, args: string[]): Promise<Report | number> {
+  let name = "";
   try {
     const invocation = parseInvocation(program, model, args);
-    command = invocation.command;
-    const perform =
-      COMMANDS.get(command) ?? misuse(command ? `there is no command "${command}"` : "no command was given");
-    const [extra] = invocation.operands.slice(command === "export" || command === "import" ? 1 : 0);
-    if (extra !== undefined) misuse(`${command} does not take "${extra}"`);
+    name = invocation.command;
+    const command = COMMANDS.get(name) ?? misuse(name ? `there is no command "${name}"` : "no command was given");
+    if (invocation.asOperator && !command.forOperators) misuse(`${name} needs an administrator`);
+    const [extra] = invocation.operands.slice(command.operands ?? 0);
+    if (extra !== undefined) misuse(`${name} does not take "${extra}"`);
     if (process.geteuid?.() !== 0) {
-      refuse({ construct: "Host script", field: "user", problem: `${command} needs root`, fix: "run it with sudo" });
+      refuse({ construct: "Host script", field: "user", problem: `${name} needs root`, fix: "run it with sudo" });
     }
     process.umask(0o077);
     // Most probes fail, and a stack trace costs several times the system call. Node raises a limit that it can write.
-    if (!process.env.HORIZON_TRACE) Object.defineProperty(Error, "stackTraceLimit", { value: 0, writable: false });
-    return perform(invocation);
+    if (["apply", "verify", "nightly"].includes(name) && !process.env.HORIZON_TRACE) {
+      Object.defineProperty(Error, "stackTraceLimit", { value: 0, writable: false });
+    }
+    return await command.perform(invocation);
   } catch (error) {
     if (!isHorizonError(error)) throw error;
-    return reportOf(command, { status: EXIT.error, faults: error.faults });
+    return reportOf(name, { status: EXIT.error, faults: error.faults });
   }
 }

@@ -30,9 +30,26 @@ export async function callHost({ construct, connection, script, args, values, ..
   return findReport(streams.download === undefined ? reply.stdout : reply.stderr) ?? explain(construct, reply);
 }
 
+/** Runs a command of the installed script on our own streams, as an administrator or an operator. Returns its status. */
+export async function attachToHost(
+  construct: string,
+  connection: Connection | undefined,
+  args: readonly string[],
+  terminal: boolean,
+): Promise<number> {
+  const argv = ["env", HOST.operatorCommand, ...args];
+  const reply = await exchange(construct, connection, { argv, input: "", attach: terminal ? "terminal" : "streams" });
+  if (/^(env: .*horizon-aios|sudo: a password is required)/m.test(reply.stderr)) explain(construct, reply);
+  process.stderr.write(reply.stderr);
+  return reply.status;
+}
+
 function explain(construct: string, { status, stdout, stderr }: Reply): never {
   const output = (stderr.trim() || stdout.trim()).slice(-2000);
-  if (output.includes(HOST.command) && (status === NOT_FOUND || output.includes("command not found"))) {
+  if (
+    [HOST.command, HOST.operatorCommand].some((path) => output.includes(path)) &&
+    (status === NOT_FOUND || output.includes("command not found"))
+  ) {
     refuse({
       construct,
       field: "host",
@@ -45,7 +62,7 @@ function explain(construct: string, { status, stdout, stderr }: Reply): never {
       construct,
       field: "connection.user",
       problem: `is not root, and cannot use sudo without a password (${output})`,
-      fix: "log in as root, or give the user NOPASSWD sudo",
+      fix: "log in as root, or give the user NOPASSWD sudo; a brain's operators need neither for its own commands",
     });
   }
   return refuse({

@@ -15,6 +15,8 @@ export interface Exchange {
   readonly upload?: () => Readable;
   /** Takes standard output in place of the result. */
   readonly download?: number;
+  /** Gives the command our own standard input and output, and with `terminal` a terminal on the host. */
+  readonly attach?: "streams" | "terminal";
 }
 
 export interface Reply {
@@ -33,7 +35,14 @@ export async function exchange(construct: string, connection: Connection | undef
   if (!connection) return talk(construct, job.argv, job);
   const folder = mkdtempSync(`${tmpdir()}/horizon-iac-`);
   try {
-    const argv = ["ssh", ...sshArguments(connection, folder), "--", connection.host, join([...job.argv])];
+    const argv = [
+      "ssh",
+      job.attach === "terminal" ? "-t" : "-T",
+      ...sshArguments(connection, folder),
+      "--",
+      connection.host,
+      join([...job.argv]),
+    ];
     const deadline = Date.now() + (connection.waitSeconds ?? 0) * 1000;
     for (let pause = 250; ; pause = Math.min(2 * pause, 5000)) {
       const reply = await talk(construct, argv, job);
@@ -54,7 +63,6 @@ function sshArguments(connection: Connection, folder: string): string[] {
   const unchecked = insecureSkipHostKeyCheck && hostKey === undefined;
   // For each option, ssh takes the first value.
   return [
-    "-T",
     ...(port === undefined ? [] : ["-p", `${port}`]),
     ...(user === undefined ? [] : ["-l", user]),
     ...options(unchecked ? ["StrictHostKeyChecking=no", "UserKnownHostsFile=/dev/null"] : []),
@@ -109,7 +117,9 @@ function explain(construct: string, { host, port, user, hostKey, waitSeconds }: 
 
 function talk(construct: string, [program = "", ...args]: readonly string[], job: Exchange): Promise<Reply> {
   return new Promise<Reply>((resolve, reject) => {
-    const child = spawn(program, args, { stdio: ["pipe", job.download ?? "pipe", "pipe"] });
+    const child = spawn(program, args, {
+      stdio: job.attach ? ["inherit", "inherit", "pipe"] : ["pipe", job.download ?? "pipe", "pipe"],
+    });
     const [stdout, stderr]: [Buffer[], Buffer[]] = [[], []];
     child.stdout?.on("data", (data: Buffer) => stdout.push(data));
     child.stderr?.on("data", (data: Buffer) => stderr.push(data));

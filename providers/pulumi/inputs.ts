@@ -8,15 +8,17 @@ export const STATE_FORMAT = 1;
 
 /** One top-level input for each construct, because a preview's summary names only those. */
 export function declarationInputs(model: Model): Record<string, unknown> {
-  const { id, props, brains, projects } = declarationOf(model);
+  const { id, props, brains, projects, monitors } = declarationOf(model);
   return {
     format: STATE_FORMAT,
     installId: id,
     install: props,
     ...Object.fromEntries([
       ...projects.map(({ id, props }) => [`project:${id}`, props] as const),
+      ...monitors.map(({ id, props }) => [`monitor:${id}`, props] as const),
       ...brains.flatMap((brain) => [
         [`brain:${brain.id}`, brain.props] as const,
+        ...brain.jobs.map(({ id, props }) => [`job:${brain.id}:${id}`, props] as const),
         ...brain.grants.map(({ id, props }) => [`grant:${brain.id}:${id}`, props] as const),
       ]),
     ]),
@@ -29,7 +31,7 @@ export function modelOf(construct: string, inputs: Readonly<Record<string, unkno
   }
   const byOwner = new Map<string, Entry[]>();
   for (const [key, props] of Object.entries(inputs)) {
-    const [, owner, id = ""] = /^(project|brain|grant:\w+):(.*)$/s.exec(key) ?? [];
+    const [, owner, id = ""] = /^(project|monitor|brain|grant:\w+|job:\w+):(.*)$/s.exec(key) ?? [];
     if (owner !== undefined)
       byOwner
         .set(owner, byOwner.get(owner) ?? [])
@@ -39,7 +41,12 @@ export function modelOf(construct: string, inputs: Readonly<Record<string, unkno
   return compileDeclaration({
     id: inputs.installId as string,
     props: inputs.install,
-    brains: (byOwner.get("brain") ?? []).map((brain) => ({ ...brain, grants: byOwner.get(`grant:${brain.id}`) ?? [] })),
+    brains: (byOwner.get("brain") ?? []).map((brain) => ({
+      ...brain,
+      grants: byOwner.get(`grant:${brain.id}`) ?? [],
+      jobs: byOwner.get(`job:${brain.id}`) ?? [],
+    })),
     projects: byOwner.get("project") ?? [],
+    monitors: byOwner.get("monitor") ?? [],
   });
 }

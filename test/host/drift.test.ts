@@ -82,6 +82,9 @@ const TAMPERING: [name: string, command: string, leaks: boolean][] = [
   ["an edited login profile", "echo 'export X=1' >>/etc/profile.d/horizon_aios.sh", false],
   ["a brain's variables open to all", "chmod 644 /etc/horizon_aios/env/alpha.sh", true],
   ["a readable archive", `chmod 755 ${STATE}; setfacl -m g:horizon_humans:rx ${STATE}`, true],
+  ["a stopped monitor", "systemctl stop horizon_aios_monitor", false],
+  ["an sshd that lets brains in", "rm /etc/ssh/sshd_config.d/horizon_aios.conf", false],
+  ["a cron that lets brains in", "echo somebody >/etc/cron.deny", false],
   ["a stopped timer", "systemctl disable --now horizon_aios_drift.timer", false],
 ];
 
@@ -139,5 +142,5 @@ test("the nightly timer reports, or repairs", async () => {
   expect(await host.sh(`stat -c %a ${WORK}`)).toBe("1770");
 
   await host.apply({ ...spec, driftCheck: undefined });
-  expect(await host.sh("systemctl list-timers --no-legend 'horizon*'; find /etc/systemd -name 'horizon*'")).toBe("");
+  expect(await host.sh("systemctl list-timers --no-legend '*drift*'; find /etc/systemd -name '*drift*'")).toBe("");
 });

@@ -1,6 +1,6 @@
 import { beforeAll, expect, test } from "vitest";
 import { uidOf } from "../../lib/model/uid";
-import { interposed, killAtEachStep, snapshot } from "../support/interrupt";
+import { interposed, killAtEachStep, snapshot, UNMONITORED } from "../support/interrupt";
 import { R, STATE } from "../support/lab-host";
 import { useHost } from "../support/use-host";
 
@@ -44,7 +44,7 @@ test("what a killed apply granted is revoked by the next, even of the old declar
   await host.reset();
   await host.sh("mkdir -m 700 /srv/data; touch /srv/data/file");
   const [old, wider] = [{ brains: { alpha: {} } }, { brains: { alpha: { grants: { "/srv/data": "write" } } } }].map(
-    (spec) => host.stage(spec),
+    (spec) => host.stage({ ...spec, ...UNMONITORED }),
   );
   await host.apply(old);
   const restore = await snapshot(host);

@@ -1,13 +1,17 @@
 import { beforeAll, beforeEach, expect, test } from "vitest";
-import { interposed, snapshot } from "../support/interrupt";
+import { interposed, snapshot, UNMONITORED } from "../support/interrupt";
 import { R } from "../support/lab-host";
 import { useHost } from "../support/use-host";
 
 const host = useHost();
 const API = `${R}/projects/api`;
 const humans = ["ops_one"];
-const before = { humans, brains: { alpha: { grants: { api: "write" } } } };
-const after = { humans, brains: { alpha: { grants: { api: "write" } }, beta: { grants: { api: "write" } } } };
+const before = { ...UNMONITORED, humans, brains: { alpha: { grants: { api: "write" } } } };
+const after = {
+  ...UNMONITORED,
+  humans,
+  brains: { alpha: { grants: { api: "write" } }, beta: { grants: { api: "write" } } },
+};
 /** Root's files, on the same file system as the install. */
 const victim = () => host.sh("cd /var/victim; getfacl -R . ; find . -type f -exec sha256sum {} +");
 let untouched;

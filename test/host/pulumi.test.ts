@@ -20,17 +20,19 @@ afterAll(() => project.remove());
 function declare({ name = "prod", grant = true, connection = {}, more = "" } = {}) {
   project.program(`
     const pulumi = require("@pulumi/pulumi");
-    const { Brain, HorizonInstall, param } = require("horizon-iac");
+    const { Brain, BrainJob, HorizonInstall, param } = require("horizon-iac");
     const { HorizonHost } = require("horizon-iac/pulumi");
     const install = new HorizonInstall("aios", { humans: ${JSON.stringify(CAST.humans)} });
     for (const name of ["alpha", "beta"]) new Brain(install, name, { role: "Is here." });
-    const review = new Brain(install, "review", { role: "Reviews.", env: { BUCKET: param("bucket"), TOKEN: param("token") } });
+    const review = new Brain(install, "review", { role: "Reviews.", env: { BUCKET: param("bucket"), TOKEN: param("token") }, automation: "scheduled" });
+    new BrainJob(review, "use", { command: ["sh", "-c", "echo $KEY >key"], secrets: { KEY: "key" }, schedule: "@daily", notify: "silent" });
     if (${grant}) review.grantRead("backend-api", "Reviews it.");
     const bucket = new pulumi.dynamic.Resource({ create: async () => ({ id: "bucket-7" }) }, "bucket", {});
     exports.brains = new HorizonHost("${name}", {
       install,
       connection: ${JSON.stringify({ ...host.connection, ...connection })},
       params: { bucket: bucket.id, token: pulumi.secret("${SECRET}") },
+      secrets: { key: "plain-${SECRET}" },
       ${more}
     }).brains;`);
 }
@@ -55,6 +57,7 @@ describe("one stack's life, with the real engine", () => {
     expect(await project.up("--diff")).not.toContain(SECRET);
     await expectTables(host, CAST);
     expect(await host.as("review", "ls backend-api/; echo $BUCKET $TOKEN")).toBe(`bucket-7 ${SECRET}`);
+    expect(await host.sh(`horizon_aios run review use >/dev/null; cat ${R}/brains/review/key`)).toBe(`plain-${SECRET}`);
     expect(JSON.parse(await project.run("stack", "output", "brains")).review).toEqual({
       user: "review",
       uid: uidOf("review"),

@@ -6,7 +6,7 @@ import { useHost } from "../support/use-host";
 import { cli, must } from "../support/shell";
 
 const host = useHost();
-const both = { brains: { alpha: { grants: { api: "write" } }, beta: {} } };
+const both = { brains: { alpha: { automation: "scheduled", grants: { api: "write" } }, beta: {} } };
 const onlyBeta = { brains: { beta: {} } };
 beforeAll(() => host.addHumans("ops_one"));
 beforeEach(async () => {
@@ -178,8 +178,9 @@ describe("one owner, one ledger", () => {
     await host.sh("mkdir /srv/small; mount -t tmpfs -o size=2m,mode=755 tmpfs /srv/small");
     try {
       const root = "/srv/small/aios";
-      await host.apply({ ...onlyBeta, root });
-      const grown = host.stage({ ...both, root });
+      const monitor = { enabled: false };
+      await host.apply({ ...onlyBeta, root, monitor });
+      const grown = host.stage({ ...both, root, monitor });
       const steps = new Set();
       for (const free of [0, 12, 24, 40, 100]) {
         await host.sh(`cat /dev/zero >/srv/small/filler 2>/dev/null || truncate -s -${free}K /srv/small/filler`);

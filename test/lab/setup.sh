@@ -7,7 +7,7 @@ project=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
 export HORIZON_LAB=${HORIZON_LAB:-/var/cache/horizon-iac-lab}
 
 # Node and git as a host script would install them, and the servers and tools that tests put on a host.
-host_packages=nodejs,git,procps,cron,slapd,ldap-utils,nslcd,libnss-ldapd,time
+host_packages=nodejs,git,procps,cron,slapd,ldap-utils,nslcd,libnss-ldapd,time,polkitd,tzdata,rsyslog
 export HORIZON_LAB_ROOTFS
 HORIZON_LAB_ROOTFS=$HORIZON_LAB/rootfs-$(cksum <<<"$host_packages" | cut -d' ' -f1)
 
@@ -67,7 +67,7 @@ need_rootfs() {
   rm -rf --one-file-system "$partial"
   "$project/test/lab/host.sh" rootfs "$partial" "$host_packages"
   # A test starts what it needs.
-  rm -f "$partial"/etc/rc?.d/S*{slapd,nslcd} "$partial"/etc/systemd/system/*.wants/{slapd,nslcd,apt-daily*}.*
+  rm -f "$partial"/etc/rc?.d/S*{slapd,nslcd} "$partial"/etc/systemd/system/*.wants/{slapd,nslcd,rsyslog,apt-daily*}.*
   mv "$partial" "$HORIZON_LAB_ROOTFS"
 }
 

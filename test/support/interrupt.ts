@@ -16,14 +16,18 @@ export async function interposed(host: LabHost, script: string, at = 0, then = "
   return { ...result, calls: Number(/calls=(\d+)/.exec(result.err)?.[1]) };
 }
 
-const SAVED = "opt srv etc/{passwd,shadow,group,gshadow,horizon_aios,profile.d} usr/local/sbin";
+/** A snapshot cannot hold a running service, so declarations that are replayed from one have no monitor. */
+export const UNMONITORED = { monitor: { enabled: false } };
+
+const SAVED =
+  "opt srv etc/{passwd,shadow,group,gshadow,horizon_aios,profile.d,cron.deny,ssh/sshd_config.d,polkit-1} usr/local/{bin,sbin}";
 
 /** Saves all that an apply can change, and returns the function that puts it back. */
 export async function snapshot(host: LabHost) {
   await host.sh(`cd /; tar --acls --numeric-owner --ignore-failed-read -cf /root/saved.tar ${SAVED} 2>/dev/null`);
   return () =>
     host.sh(
-      "cd /; rm -rf opt/* srv/* etc/horizon_aios etc/profile.d/* usr/local/sbin/*; tar --acls --numeric-owner -xpf /root/saved.tar",
+      "cd /; rm -rf opt/* srv/* etc/horizon_aios etc/profile.d/* etc/cron.deny etc/ssh/sshd_config.d/* etc/polkit-1/rules.d/* usr/local/*bin/*; tar --acls --numeric-owner -xpf /root/saved.tar",
     );
 }
 
@@ -39,14 +43,14 @@ interface Scenario {
 /** Kills an apply before each of its changing calls in turn. Returns how many there were. */
 export async function killAtEachStep(host: LabHost, { from, to, prepare, neverAllowed }: Scenario) {
   await host.reset();
-  if (from) await host.apply(from);
+  if (from) await host.apply({ ...from, ...UNMONITORED });
   await prepare?.();
   const work = () => host.sh("find /opt /srv -type f -name 'work-*' -exec sha256sum {} + | sed 's| .*/| |' | sort");
   const attempts = neverAllowed.map(
     ([who, command]) =>
       `! setpriv --reuid ${who} --regid ${who} --init-groups sh -c '${command}' 2>/dev/null || echo '${who}: ${command}'`,
   );
-  const [checksums, restore, script] = [await work(), await snapshot(host), host.stage(to)];
+  const [checksums, restore, script] = [await work(), await snapshot(host), host.stage({ ...to, ...UNMONITORED })];
   // The first run also ends the login sessions that prepared the host, which no later one has to.
   await interposed(host, script);
   await restore();

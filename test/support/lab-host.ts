@@ -135,17 +135,38 @@ export class LabHost {
     return faults.map(({ construct, field, problem, fix }) => `${construct}, ${field}: ${problem}. ${fix}`).join("\n");
   }
 
+  /** Waits until the monitor, if there is one, has nothing left to log. */
+  settle() {
+    return this.sh(`size() { cat ${SYS}/logs/horizon_aios_state/monitor.head 2>/dev/null || true; }
+      until [ "$(size)" = "$(sleep 0.15; size)" ]; do :; done`);
+  }
+
+  /** The audit records of a stream. */
+  async records(stream: "monitor" | "activity") {
+    await this.settle();
+    const text = await this.sh(`cat ${SYS}/logs/horizon_aios_${stream}/*.log 2>/dev/null || true`);
+    return text.split("\n").flatMap((line) => (line ? [JSON.parse(line)] : []));
+  }
+
+  /** Waits for a shell condition. */
+  until(condition: string, seconds = 60) {
+    return must(this.exec(["timeout", `${seconds}`, "bash", "-c", `until ${condition}; do sleep 0.1; done`]));
+  }
+
   /** Any change to a file's content, owner, mode or ACL changes its ctime. */
-  fingerprint() {
-    return this.sh("{ find /opt /etc /srv /home /usr/local -printf '%p %i %C@\\n'; ls -A /var/tmp /tmp; } | sort");
+  async fingerprint() {
+    await this.settle();
+    return this.sh(
+      "{ find /opt /etc /srv /home /usr/local -name horizon_aios_state -prune -o -printf '%p %i %C@\\n'; ls -A /var/tmp /tmp; } | sort",
+    );
   }
 
   /** Back to a host that never had an install. */
   reset() {
     return this.sh(`
-      systemctl disable --now 'horizon_aios_drift.timer' 2>/dev/null || true
+      systemctl stop 'horizon_aios*'; systemctl reset-failed; find /etc/systemd /etc/ssh /etc/sudoers.d /etc/polkit-1 /var/log -name '*aios*' -delete
       for user in $(awk -F: '$5 ~ /^Horizon/ { print $1 }' /etc/passwd); do pkill -KILL -u $user || true; userdel -f $user 2>/dev/null; done
       for group in $(awk -F: '$3 > 2000000000 { print $1 }' /etc/group); do groupdel $group; done
-      rm -rf /opt/* /srv/* /etc/horizon_aios /etc/profile.d/horizon_aios* /etc/systemd/system/horizon_aios* /usr/local/sbin/*`);
+      rm -rf /opt/* /srv/* /etc/horizon_aios /etc/profile.d/horizon_aios* /etc/cron.deny /usr/local/sbin/* /usr/local/bin/horizon-aios`);
   }
 }

@@ -52,6 +52,7 @@ export class SimulatedHost {
       commits: new Map(),
       upstreamCron: false,
       stat: (path) => this.inodes.get(path) && { ...this.inodes.get(path), mode: modeOf(this.inodes.get(path)) },
+      read: (path) => this.inodes.get(path)?.content?.toString("latin1"),
       list: (top) =>
         this.below(top)
           .filter((path) => posix.dirname(path) === top)
@@ -129,7 +130,10 @@ export class SimulatedHost {
 
   private perform(step, stops) {
     const { node, path, name } = step;
-    const unit = (state) => this.units.set(name, { enabled: false, active: false, ...this.units.get(name), ...state });
+    const unit = (state) =>
+      step.names.forEach((one) =>
+        this.units.set(one, { enabled: false, active: false, ...this.units.get(one), ...state }),
+      );
     const steps = {
       "create-group": () => this.add(this.groups, { name, gid: step.gid, members: [] }),
       "rename-group": () => this.add(this.groups, { ...this.take(this.groups, step.from), name }),
@@ -145,9 +149,10 @@ export class SimulatedHost {
       },
       "lock-password": () => (this.users.get(name).locked = true),
       "delete-user": () => this.renameMember(this.take(this.users, name).name, []),
-      "enable-unit": () => unit({ enabled: true }),
-      "restart-unit": () => unit({ active: true }),
-      "stop-unit": () => unit({ enabled: false, active: false }),
+      "enable-units": () => unit({ enabled: true }),
+      "disable-units": () => unit({ enabled: false }),
+      "restart-units": () => unit({ active: true }),
+      "stop-units": () => unit({ active: false }),
       "make-folder": () => {
         if (this.inodes.get(node.path)?.type === "folder") return;
         if (this.inodes.has(node.path)) throw new Error(`${node.path} exists`);
@@ -175,7 +180,15 @@ export class SimulatedHost {
       move: () => this.move(step.from, step.to),
       "delete-archive": () => this.removeTree(path),
     };
-    const invisible = ["stop-brain", "move-crontab", "reload-units", "clear-leftovers", "record"];
+    const invisible = [
+      "stop-brain",
+      "move-crontab",
+      "reload-units",
+      "reload-sshd",
+      "forget-units",
+      "clear-leftovers",
+      "record",
+    ];
     if (!invisible.includes(step.do)) steps[step.do]();
   }
 }

@@ -9,6 +9,9 @@ import { declare, modelOf } from "../support/declare";
 
 const grant = (path: string, props = "read") => ({ brains: { alpha: { grants: { [path]: props } } } });
 const rule = (props) => ({ brains: { alpha: {} }, posture: { rules: [props] } });
+const job = (props, brain = {}) => ({
+  brains: { alpha: { automation: "scheduled", ...brain, jobs: { work: { command: ["true"], ...props } } } },
+});
 const newRule = (path, principal, rights, more = {}) => rule({ name: "new", path, principal, rights, ...more });
 
 describe("refused, with the construct, the field and the fix", () => {
@@ -78,6 +81,35 @@ describe("refused, with the construct, the field and the fix", () => {
     [{ source: { git: "/srv/fork", ref: "--all" } }, /source\.ref: .* is not a git ref/],
     [{ brains: { alpha: {} }, retirement: { deleteWorkOf: ["alpha"] } }, /is a declared brain/],
     [{ driftCheck: { action: "report", at: "3am" } }, /is not a time/],
+    ...["0 7 * *", "0 0 7 * * *", "@reboot", "0 0 L * *", "0 0 * * 1#2", ""].map((schedule) => [
+      job({ schedule }),
+      /^BrainJob "work" of Brain "alpha", schedule: .* five fields/,
+    ]),
+    ...["60 * * * *", "* * * 13 *", "*/0 * * * *", "5-1 * * * *"].map((schedule) => [
+      job({ schedule }),
+      /does not parse/,
+    ]),
+    ...["0 0 30 2 *", "0 0 31 4,6 *"].map((schedule) => [job({ schedule }), /never fires/]),
+    [job({ schedule: "0 0 */2 * 1" }), /crons disagree/],
+    ...["20", "soon", "0s", "-5m", "5 parsecs", "2y"].map((timeout) => [
+      job({ timeout }),
+      /timeout: .* is not a duration/,
+    ]),
+    [job({ schedule: "@daily", timeZone: "Mars/Olympus" }), /is not a time zone/],
+    [job({ jitter: "5m" }), /has no meaning without a schedule/],
+    [job({}, { automation: "none" }), /tier is "none"/],
+    [job({ daemon: true }), /needs the tier "daemon"/],
+    [job({ command: undefined, prompt: "Go." }, { automation: "daemon" }), /spends without end/],
+    [job({ notify: undefined }), /notify: is required\. Fix: give \{ webhook/],
+    [job({ notify: { webhook: "hooks.example.com" } }), /notify\.webhook: is not an http/],
+    [job({ notify: { failure: "silent" } }), /notify\.success: is required/],
+    [job({ prompt: "Go." }), /exactly one/],
+    [job({ command: undefined, prompt: "Go.", maxTurns: 3 }, { harness: "codex" }), /codex harness cannot enforce it/],
+    [job({ resources: { memory: "64M" } }), /at least 128M/],
+    [job({ secrets: { KEY: "key" } }, { env: { KEY: "x" } }), /also the variable of a secret/],
+    [{ brains: { alpha: { operators: ["group:brains"] } } }, /would let a brain act as another/],
+    [{ brains: { alpha: { sshKeys: ['command="x" ssh-ed25519 AAAA'] } } }, /is not one SSH public key/],
+    [{ monitor: { watch: ["/"] } }, /^MonitorService "monitor", watch/],
     [rule({ name: "humans-system-readonly", rights: "full" }), /only root writes the system layer/],
     [rule({ name: "humans-system-readonly", disabled: true }), /only root writes the system layer/],
     [rule({ name: "humans-projects-selfservice", rights: "read-write" }), /humans are isolated/],

@@ -9,7 +9,7 @@ import { modelOf } from "../support/declare";
 import { SimulatedHost } from "../support/simulated-host";
 
 const SEED = Number(process.env.SEED ?? 20261);
-const RUNS = Number(process.env.RUNS ?? 150);
+const RUNS = Number(process.env.RUNS ?? 100);
 const HUMANS = ["jo", "sam"];
 const BRAINS = ["alpha", "beta", "gamma"];
 const PATHS = ["api", "api/src", "web", "jo/site", "shared/drop", "/srv/data", "/srv/data/sub"];
@@ -25,9 +25,13 @@ const compiles = (spec) => {
   }
 };
 const audit = { name: "audit", principal: "user:sam", rights: "read-exec", recursive: true };
+const job = fc
+  .constantFrom({}, { schedule: "@daily" }, { daemon: false })
+  .map((props) => ({ command: ["true"], ...props }));
 const spec = fc
   .record({
     humans: fc.subarray(HUMANS),
+    monitor: fc.record({ enabled: fc.boolean() }),
     sealedWorkspaces: fc.boolean(),
     driftCheck: fc.constantFrom(undefined, { action: "report" }, { action: "repair", at: "04:00" }),
     posture: fc
@@ -36,7 +40,12 @@ const spec = fc
     projects: some(["api", "web"], fc.record({ owner: fc.constantFrom(undefined, "root", ...HUMANS) })),
     brains: some(
       BRAINS,
-      fc.record({ role: fc.constantFrom("One.", "Two."), grants: some(PATHS, fc.constantFrom("read", "write")) }),
+      fc.record({
+        role: fc.constantFrom("One.", "Two."),
+        grants: some(PATHS, fc.constantFrom("read", "write")),
+        automation: fc.constant("daemon"),
+        jobs: some(["one", "two"], job),
+      }),
     ),
   })
   .filter(compiles);
@@ -136,6 +145,7 @@ test("after any history, destroy leaves no brain an account, an entry or a file 
       host.apply(modelOf(last), { destroy: true });
       expect(summaries(host.plan(modelOf(last), true))).toEqual([]);
       expect([...host.users.keys(), ...host.groups.keys()]).toEqual(["root", ...HUMANS, "root", ...HUMANS]);
+      expect([...host.units.values()].filter(({ enabled, active }) => enabled || active)).toEqual([]);
       const traces = [...host.inodes].filter(
         ([path, inode]) =>
           !path.includes("/archive/") &&

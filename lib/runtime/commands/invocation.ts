@@ -13,10 +13,18 @@ export const USAGE = `Usage: horizon_aios_provision.sh COMMAND [OPTIONS]
   apply            Make the host match it, then verify
   verify           Try each allowed and each denied access as each account
   destroy          Retire every brain and remove the accounts; their work is kept
-  nightly          What the drift timer runs: plan and verify, or repair
   adopt            Print the declaration of an install that Horizon AIOS made
   export BRAIN     Write a brain's work to standard output, as a .tar.gz
   import BRAIN     Read such a file from standard input into the brain's workspace
+  audit            Filter and summarise the audit records, or check them with --verify
+  nightly, prune   What the drift timer and the retention timer run
+
+For a brain's operators too, as horizon-aios COMMAND:
+  status                     Show the brains, their jobs and the monitor
+  run BRAIN JOB              Run a job now, and wait for it
+  logs BRAIN [JOB]           Show its output; --lines N
+  shell BRAIN [-- COMMAND]   Open a shell as the brain, with its secrets
+  harness BRAIN [-- ARGS]    Open its harness
 
   --json           Print the result as JSON
   --params FILE    A JSON object of name to value
@@ -25,13 +33,25 @@ export const USAGE = `Usage: horizon_aios_provision.sh COMMAND [OPTIONS]
   --take-over      Replace the install or stack that owns this host
   --no-verify      Leave the proof out of an apply
   --scan PATH      Let adopt look for grants there too; may be repeated
+  --since, --until, --event, --path, --brain, --run, --others
+                   The filters of audit
 
 Exit status: 0 clean, 2 changes pending or a rule violated, 1 error.
 `;
 
+/** None of these may make root read or write anything of the caller's choosing. */
+const OPERATOR_OPTIONS = { json: { type: "boolean" }, lines: { type: "string" } } as const;
+
 const OPTIONS = {
-  help: { type: "boolean", short: "h" },
-  json: { type: "boolean" },
+  ...OPERATOR_OPTIONS,
+  since: { type: "string" },
+  until: { type: "string" },
+  event: { type: "string" },
+  path: { type: "string" },
+  brain: { type: "string" },
+  run: { type: "string" },
+  others: { type: "boolean" },
+  verify: { type: "boolean" },
   params: { type: "string" },
   secrets: { type: "string" },
   "reuse-values": { type: "boolean" },
@@ -50,6 +70,8 @@ export interface Invocation {
   readonly command: string;
   readonly operands: readonly string[];
   readonly options: Options;
+  /** It came through `operate`, the one word that sudo lets operators begin with. */
+  readonly asOperator: boolean;
   readonly model: Model;
   /** The runtime's own source. */
   readonly program: string;
@@ -61,8 +83,21 @@ export function misuse(problem: string): never {
 
 export function parseInvocation(program: string, model: Model, args: string[]): Invocation {
   try {
-    const { values, positionals } = parseArgs({ args, options: OPTIONS, allowPositionals: true });
-    return { command: positionals[0] ?? "", operands: positionals.slice(1), options: values, model, program };
+    const asOperator = args[0] === "operate";
+    const options = (asOperator ? OPERATOR_OPTIONS : OPTIONS) as typeof OPTIONS;
+    const { values, positionals } = parseArgs({
+      args: args.slice(Number(asOperator)),
+      options,
+      allowPositionals: true,
+    });
+    return {
+      command: positionals[0] ?? "",
+      operands: positionals.slice(1),
+      options: values,
+      asOperator,
+      model,
+      program,
+    };
   } catch (error) {
     return misuse((error as Error).message.split(". ")[0] ?? "");
   }

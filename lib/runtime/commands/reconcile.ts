@@ -33,8 +33,9 @@ export function assess(invocation: Invocation, purpose: Purpose): Assessment {
   const model = destroy ? emptied(invocation.model) : invocation.model;
   let values = readValues(invocation, purpose !== "apply" || options["reuse-values"] === true);
   if (purpose === "verify") {
-    // The proof does not depend on them.
-    const blanks = (names: string[]): Record<string, string> => Object.fromEntries(names.map((name) => [name, ""]));
+    // The proof does not depend on them, so any that the host lacks get a stand-in that passes every check.
+    const blanks = (names: string[]): Record<string, string> =>
+      Object.fromEntries(names.map((name) => [name, "http://localhost"]));
     values = { params: blanks(paramNames(model)), secrets: { ...blanks(secretNames(model)), ...values.secrets } };
   }
   const request: Request = {
@@ -58,10 +59,11 @@ export function assess(invocation: Invocation, purpose: Purpose): Assessment {
   return { desired, sweeper, remotes, observed, plan: planOf(desired, observed) };
 }
 
-export function carryOut(assessment: Assessment): void {
+/** Returns the run's id, if there was anything to do. */
+export function carryOut(assessment: Assessment): string | undefined {
   const { desired, plan } = assessment;
   refuseAny([...desired.context.faults, ...(plan.actions.length > 0 ? checkFileSystems(desired) : [])]);
-  if (plan.actions.length > 0) execute(plan, assessment);
+  return plan.actions.length > 0 ? execute(plan, assessment) : undefined;
 }
 
 export function proofOf({ desired, observed, plan }: Assessment, changed: boolean): Proof {
@@ -100,13 +102,14 @@ export function plan(invocation: Invocation): Report {
 export function apply(invocation: Invocation): Report {
   lockHost("change");
   const assessment = assess(invocation, "apply");
-  carryOut(assessment);
+  const runId = carryOut(assessment);
   const proof = invocation.options["no-verify"] ? undefined : proofOf(assessment, true);
   if (proof?.violations) returnClaim(assessment);
   return reportOf("apply", {
     status: proof?.violations ? EXIT.pending : EXIT.clean,
     changes: changesOf(assessment.plan),
     notices: noticesOf(assessment),
+    runId,
     proof,
     brains: outputsOf(assessment.desired),
   });

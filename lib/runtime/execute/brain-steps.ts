@@ -1,13 +1,12 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync } from "node:fs";
 import { posix } from "node:path";
 import { quoted } from "../../model/faults";
+import { CRON_SPOOLS, LINGER } from "../../targets/host/host-paths";
 import type { Owner } from "../../targets/host/state/permissions";
 import { asAccount, attempt, run, sleep } from "../system/programs";
 
 const GRACE = 3_000;
 const PATIENCE = 30_000;
-/** Debian's, then Red Hat's. */
-const CRON_SPOOLS = ["/var/spool/cron/crontabs", "/var/spool/cron"];
 
 function hasProcesses(uid: number): boolean {
   return readdirSync("/proc").some((pid) => {
@@ -24,7 +23,7 @@ function hasProcesses(uid: number): boolean {
 
 export function stopBrain(name: string, owner: Owner): void {
   if (owner.uid < 1000) throw new Error(`uid ${owner.uid} is no brain's`);
-  if (existsSync(`/var/lib/systemd/linger/${name}`)) run(["loginctl", "disable-linger", name]);
+  if (existsSync(`${LINGER}/${name}`)) run(["loginctl", "disable-linger", name]);
   if (existsSync(`/run/systemd/users/${owner.uid}`)) attempt(["loginctl", "terminate-user", `${owner.uid}`]);
 
   const started = Date.now();

@@ -1,8 +1,10 @@
 import { isHorizonError, refuse } from "../../model/faults";
 import type { DesiredHost } from "../../targets/host/desired/types";
+import { MONITOR_UNIT } from "../../targets/host/host-paths";
 import type { Action, Step } from "../../targets/host/plan/actions";
 import { commandOf, isCommandStep } from "../../targets/host/plan/commands";
 import type { Plan } from "../../targets/host/plan/plan";
+import { announceRun } from "../audit/runs";
 import { disableUpstreamCron } from "../observe/upstream-cron";
 import { writeLedger } from "../system/ledger-store";
 import { run } from "../system/programs";
@@ -21,14 +23,19 @@ export interface Tools {
 /** Neighbouring steps of these kinds share one call to setfacl. */
 const BATCHED: readonly Step["do"][] = ["write-file", "set-permissions", "adjust"];
 
-export function execute({ actions, during, after }: Plan, tools: Tools): void {
-  const { layout, about } = tools.desired.context;
+/** Returns the run's id. */
+export function execute({ actions, during, after }: Plan, tools: Tools): string {
+  const { layout, about, facts } = tools.desired.context;
   // Whatever a git server can refuse, it refuses before the first change.
   for (const { step } of actions) {
     if (step.do === "clone" || step.do === "update-checkout")
       remoteAt(tools, step.checkout.project.path).download(step.commit);
   }
   explaining(about, "write the ledger", () => writeLedger(layout, during));
+  const monitored = facts.ledger !== undefined && MONITOR_UNIT in facts.ledger.units;
+  const announced = explaining(about, "tell the monitor", () =>
+    announceRun(layout, facts.operator, actions, monitored),
+  );
   for (const [first, ...rest] of batches(actions)) {
     const what = first.summary.split("\n")[0] + (rest.length > 0 ? `, and ${rest.length} more like it` : "");
     explaining(first.about, what, () =>
@@ -38,8 +45,11 @@ export function execute({ actions, during, after }: Plan, tools: Tools): void {
         tools,
       ),
     );
+    announced.stillRunning();
   }
   explaining(about, "write the ledger", () => writeLedger(layout, after));
+  announced.finished();
+  return announced.id;
 }
 
 function batches(actions: readonly Action[]): [Action, ...Action[]][] {
@@ -54,13 +64,13 @@ function batches(actions: readonly Action[]): [Action, ...Action[]][] {
   return result;
 }
 
-function explaining(construct: string, what: string, work: () => void): void {
+function explaining<T>(construct: string, what: string, work: () => T): T {
   try {
-    work();
+    return work();
   } catch (error) {
     if (isHorizonError(error) || !(error instanceof Error)) throw error;
     const full = /ENOSPC|EDQUOT|No space left|quota exceeded/.test(error.message);
-    refuse({
+    return refuse({
       construct,
       field: "host",
       problem: `the step "${what}" failed: ${full ? "the disk is full, or an ACL has no room left" : error.message}`,

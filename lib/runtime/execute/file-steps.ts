@@ -13,6 +13,9 @@ import { inherited, run } from "../system/programs";
 
 const STAGED = ".horizon_aios_staged-";
 
+/** The names that a run gives a file on its way in, and one that it sets aside. */
+export const OUR_NAMES = { staged: /\/\.horizon_aios_staged-\w+(\/|$)/, kept: /\.horizon_aios_kept-[\w-]+/ };
+
 /** Random, so that nobody who can write the folder can take the name first. */
 export function stagedName(): string {
   return STAGED + randomBytes(8).toString("hex");

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { own } from "../../model/collections";
 import { isHorizonError, label, refuse } from "../../model/faults";
-import type { Model } from "../../model/model";
+import { type Model, namedPrincipals } from "../../model/model";
 import { BRAINS_GID, HUMANS_GID, uidOf } from "../../model/uid";
 import { type Layout, layoutOf } from "../../posture/layout";
 import { parseOverrideFile } from "../../posture/override-file";
@@ -34,7 +34,7 @@ export function accountKeys(model: Model, ledger: Ledger | undefined, overrides:
       ...(directoryAccount?.groups ?? []),
     ]),
     ...(ledger?.brains ?? []).flatMap(({ names, uid }) => [...names, `${uid}`]),
-    ...[...model.posture.rules, ...overrides].flatMap(({ principal }) => principal?.replace(/^\w+:/, "") ?? []),
+    ...namedPrincipals(model, overrides),
   ];
 }
 
@@ -52,6 +52,7 @@ export function observeFacts(model: Model, ledger: Ledger | undefined, destroy: 
     commits: new Map(),
     upstreamCron: model.adopt && !destroy && hasUpstreamCron(),
     stat: remembering(statPath),
+    read: (path) => readPath(path, LARGEST_OVERRIDE_FILE)?.toString("latin1"),
     list: remembering(listPath),
   };
 }

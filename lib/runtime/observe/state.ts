@@ -9,8 +9,8 @@ import type { Inode, Observed, UnitState } from "../../targets/host/state/facts"
 import { BATCH } from "../system/acls";
 import { at, HANDLE, inFolderOf, openPath, readHandle, toStat, unlessMissing } from "../system/descriptors";
 import { closeAll, withInodes } from "../system/inodes";
-import { run } from "../system/programs";
 import type { Sweeper } from "../system/sweeps";
+import { showUnits } from "../system/units";
 
 /** Larger than any file that we write. */
 const LARGEST_MANAGED = 128 * 1024 * 1024;
@@ -83,11 +83,11 @@ function readOwnersFile(descriptor: number): Buffer | undefined {
 function observeUnits({ units, context: { facts } }: DesiredHost): Map<string, UnitState> {
   const names = unique([...units.map(({ name }) => name), ...Object.keys(facts.ledger?.units ?? {})]);
   if (names.length === 0 || !facts.systemd) return new Map();
-  const blocks = run(["systemctl", "show", "--property=ActiveState,UnitFileState", "--", ...names]).split("\n\n");
+  const shown = showUnits(names, ["ActiveState", "UnitFileState"]);
   return new Map(
     names.map((name, index) => {
-      const lines = blocks[index]?.split("\n") ?? [];
-      return [name, { enabled: lines.includes("UnitFileState=enabled"), active: lines.includes("ActiveState=active") }];
+      const { ActiveState = "inactive", UnitFileState } = shown[index] ?? {};
+      return [name, { enabled: UnitFileState === "enabled", active: !["inactive", "failed"].includes(ActiveState) }];
     }),
   );
 }

@@ -1,7 +1,8 @@
 import { attempt, run } from "../system/programs";
 
-/** Horizon AIOS puts each job under a marker comment. These two reset ACLs and files. */
-const UNDOING_JOB = /^(# HorizonAIOS_(?:Sync|NightlyMaintenance)\b.*\n)(?=[^#\s])/gm;
+/** Horizon AIOS puts each job under a marker comment. These reset ACLs and files, or write to the monitor's log. */
+const UNDOING_JOB =
+  /^(# HorizonAIOS_(?:Sync|NightlyMaintenance|MaintainLogs|Monitor|MonitorWatchdog)\b.*\n)(?=[^#\s])/gm;
 
 function rootsCrontab(): string {
   return attempt(["crontab", "-u", "root", "-l"]).stdout.toString("latin1");

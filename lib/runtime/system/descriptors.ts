@@ -32,13 +32,16 @@ export function at(descriptor: number, name?: string): string {
 }
 
 /** A handle on whatever is at `path`, be it a link. Fails if a folder above it is one. */
-export function openPath(path: string, flags: number = 0): number {
+export function openPath(path: string, flags: number = 0, encoding: BufferEncoding = "utf8"): number {
   const names = path.split("/").filter((name) => name !== "");
   let descriptor = openSync("/", HANDLE);
   for (const [index, name] of names.entries()) {
     const parent = descriptor;
     try {
-      descriptor = openSync(at(parent, name), HANDLE | (index < names.length - 1 ? constants.O_DIRECTORY : flags));
+      descriptor = openSync(
+        Buffer.from(at(parent, name), encoding),
+        HANDLE | (index < names.length - 1 ? constants.O_DIRECTORY : flags),
+      );
     } finally {
       closeSync(parent);
     }
@@ -46,8 +49,8 @@ export function openPath(path: string, flags: number = 0): number {
   return descriptor;
 }
 
-export function openFolder(path: string): number {
-  return openPath(path, constants.O_DIRECTORY);
+export function openFolder(path: string, encoding?: BufferEncoding): number {
+  return openPath(path, constants.O_DIRECTORY, encoding);
 }
 
 export function closing<T>(descriptor: number, work: (descriptor: number) => T): T {

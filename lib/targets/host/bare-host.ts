@@ -1,4 +1,4 @@
-import type { Model } from "../../model/model";
+import { type Model, namedPrincipals } from "../../model/model";
 import { isBelow } from "../../model/paths";
 import { layoutOf } from "../../posture/layout";
 import { mergePosture } from "../../posture/overrides";
@@ -8,9 +8,14 @@ import { ROOT } from "./state/permissions";
 /** Stand-in ids, below any brain's, for accounts that must exist already. The output shows their names. */
 const FIRST_STAND_IN = -1_000_000;
 
+const SYSTEM_FILES = new Map([
+  ["/etc/ssh/sshd_config", "Include /etc/ssh/sshd_config.d/*.conf\n"],
+  ["/etc/debian_version", ""],
+]);
+
 /** A host with nothing on it but what the declaration takes for granted. */
 export function bareHost(model: Model): Facts {
-  const principals = model.posture.rules.flatMap(({ principal }) => principal?.replace(/^\w+:/, "") ?? []);
+  const principals = namedPrincipals(model, []);
   const brainNames = new Set(model.brains.map(({ name }) => name));
   const directoryBrains = model.brains.filter((brain) => brain.directoryAccount);
   const groupNames = [...model.humans, ...Object.values(model.directoryGroups), ...principals];
@@ -44,6 +49,7 @@ export function bareHost(model: Model): Facts {
   const layout = layoutOf(model.root);
   const granted = model.brains.flatMap(({ grants }) => grants.map(({ path }) => path));
   const given = new Set([
+    ...model.brains.flatMap(({ jobs }) => jobs.map(({ timeZone }) => `/usr/share/zoneinfo/${timeZone}`)),
     ...granted.filter((path) => !isBelow(path, layout.projects)),
     ...mergePosture(model).rules.flatMap(({ paths }) => paths.filter((path) => !layout.folders.includes(path))),
   ]);
@@ -57,6 +63,7 @@ export function bareHost(model: Model): Facts {
     commits: new Map(model.projects.map(({ path, ref }) => [path, ref ?? "HEAD"])),
     upstreamCron: false,
     stat: (path) => (given.has(path) ? folder : undefined),
+    read: (path) => SYSTEM_FILES.get(path),
     list: () => [],
   };
 }

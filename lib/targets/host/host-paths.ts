@@ -8,6 +8,17 @@ export const HOST = {
   params: `${CONFIG}/params.json`,
   secrets: `${CONFIG}/secrets`,
   environments: `${CONFIG}/env`,
+  launchers: `${CONFIG}/launchers`,
+  sshKeys: `${CONFIG}/ssh`,
+  shippers: `${CONFIG}/shippers`,
+  /** A link to the logs, so that shippers' configurations need not quote the root. */
+  logs: "/var/log/horizon_aios",
+  sshd: "/etc/ssh/sshd_config.d/horizon_aios.conf",
+  sudoers: "/etc/sudoers.d/horizon_aios",
+  polkit: "/etc/polkit-1/rules.d/40-horizon_aios.rules",
+  auditRules: "/etc/audit/rules.d/horizon_aios.rules",
+  /** What operators run. It calls `command` through sudo. */
+  operatorCommand: "/usr/local/bin/horizon-aios",
   profile: "/etc/profile.d/horizon_aios.sh",
   units: "/etc/systemd/system",
   /** A link to the installed script, so that units and operators need not know the root. */
@@ -15,3 +26,19 @@ export const HOST = {
 } as const;
 
 export const SCRIPT_NAME = "horizon_aios_provision.sh";
+
+export const MONITOR_UNIT = "horizon_aios_monitor.service";
+
+/** Debian's, then Red Hat's. */
+export const CRON_SPOOLS = ["/var/spool/cron/crontabs", "/var/spool/cron"];
+export const LINGER = "/var/lib/systemd/linger";
+
+/** Without `.service` or `.timer`. A brain's name has no dash, so no two jobs share one. */
+export function jobUnit(brain: string, job: string): string {
+  return `horizon_aios_job-${brain}-${job}`;
+}
+
+/** With no job, the launcher of interactive runs. */
+export function launcherOf(brain: string, job?: string): string {
+  return `${HOST.launchers}/${job === undefined ? brain : `${brain}-${job}`}.sh`;
+}

@@ -43,6 +43,8 @@ export interface Report {
   readonly notices: readonly string[];
   /** What stopped the run, or would stop an apply. */
   readonly faults: readonly Fault[];
+  /** The monitor marks the changes of this run with it. */
+  readonly runId?: string;
   readonly proof?: Proof;
   readonly brains?: Readonly<Record<string, BrainOutput>>;
   /** The declaration that `adopt` found. */

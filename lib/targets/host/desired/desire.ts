@@ -7,13 +7,15 @@ import type { Facts, Request } from "../state/facts";
 import { plain, ROOT, type Who } from "../state/permissions";
 import type { AccessTable } from "./access-table";
 import { accessTableOf } from "./entries";
-import { addHostFiles, addUnits } from "./host-files";
+import { addHostFiles } from "./host-files";
 import { resolveIdentities } from "./identities";
 import { addInstallTree } from "./install-tree";
+import { addLogins, addSchedulerBans } from "./logins";
 import { NodeSet } from "./node-set";
 import { Owners } from "./owners";
 import { addProjectFolders, checkRulePaths } from "./project-folders";
 import { regionRecordsOf, regionsOf } from "./regions";
+import { addServices } from "./services";
 import type { Checkout, Context, DesiredHost, Identities, Unit } from "./types";
 import { addWorkspace } from "./workspaces";
 
@@ -55,8 +57,10 @@ export function desire(context: Context): DesiredHost {
     addProjectFolders(context, identities, owners, nodeSet);
     for (const brain of identities.brains) addWorkspace(context, identities, brain, nodeSet);
     addHostFiles(context, identities, nodeSet);
-    units = addUnits(context, nodeSet);
+    units = addServices(context, identities, nodeSet);
+    addLogins(context, identities, nodeSet);
   }
+  addSchedulerBans(context, nodeSet);
   const nodes = nodeSet.complete();
   checkRulePaths(context, rules, nodes);
   refuseAny(faults);

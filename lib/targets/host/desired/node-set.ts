@@ -3,7 +3,7 @@ import { ancestorsOf, isBelow } from "../../../model/paths";
 import { ALL, EXECUTE, READ, WRITE } from "../../../posture/rights";
 import { aclOf, type Owner, type Permissions, plain, ROOT, STICKY } from "../state/permissions";
 import { type AccessTable, rightsOf } from "./access-table";
-import type { FileNode, Node } from "./types";
+import type { FileNode, HostBrain, Node } from "./types";
 
 interface FolderOptions {
   readonly owner?: Owner;
@@ -18,8 +18,6 @@ interface FileOptions {
   readonly executable?: boolean;
   readonly edits?: FileNode["edits"];
   readonly key?: string;
-  /** For a file outside the root, where no rule applies. */
-  readonly permissions?: Permissions;
 }
 
 /** Collects the paths that we create, taking their permissions from the access table. */
@@ -61,9 +59,38 @@ export class NodeSet {
     const named = new Map([...this.table.on(path)].map(([who, { rights }]) => [who, rights & most]));
     const base = plain(owner, executable ? 0o700 : 0o600, named);
     const mask = base.access.mask && base.access.mask & base.access.owner;
-    const permissions = options.permissions ?? { ...base, access: { ...base.access, mask } };
+    const permissions = { ...base, access: { ...base.access, mask } };
     const key = seed ? undefined : (options.key ?? path);
     this.add({ type: "file", path, about, key, edits, permissions, content: Buffer.from(content) });
+  }
+
+  /** Outside the root, where no rule applies. */
+  systemFolder(about: string, path: string, mode: number): void {
+    this.add({ type: "folder", path, about, key: path, permissions: plain(ROOT, mode) });
+  }
+
+  systemFile(
+    about: string,
+    path: string,
+    content: string,
+    mode: number = 0o644,
+    edits: FileNode["edits"] = "restore",
+  ): void {
+    this.add({
+      type: "file",
+      path,
+      about,
+      key: path,
+      edits,
+      content: Buffer.from(content),
+      permissions: plain(ROOT, mode),
+    });
+  }
+
+  /** A system file that only one brain can read. It may hold a param, so no edited copy is kept. */
+  fileOfBrain({ about, uid }: HostBrain, path: string, content: string): void {
+    const permissions = plain(ROOT, 0o600, new Map([[`u:${uid}` as const, READ]]));
+    this.add({ type: "file", path, about, key: path, edits: "discard", content: Buffer.from(content), permissions });
   }
 
   link(about: string, path: string, target: string, key: string = path): void {

@@ -103,8 +103,8 @@ export interface Checkout {
 export interface Unit {
   readonly name: string;
   readonly about: string;
-  /** The unit restarts when this changes. */
-  readonly digest: string;
+  /** For a unit that is kept enabled and running: it restarts when this changes. Others are only started by a timer or a person. */
+  readonly digest?: string;
 }
 
 export interface DesiredHost extends Identities {

@@ -20,7 +20,12 @@ export type CommandStep =
   | { readonly do: "lock-password"; readonly name: string }
   | { readonly do: "delete-user"; readonly name: string }
   | { readonly do: "reload-units" }
-  | { readonly do: "enable-unit" | "restart-unit" | "stop-unit"; readonly name: string };
+  | { readonly do: "reload-sshd" }
+  | { readonly do: "end-linger"; readonly name: string }
+  | {
+      readonly do: "enable-units" | "restart-units" | "stop-units" | "disable-units" | "forget-units";
+      readonly names: readonly string[];
+    };
 
 export type FileStep =
   | { readonly do: "make-folder"; readonly node: FolderNode }
@@ -84,4 +89,13 @@ export interface Action {
   readonly about: string;
   /** For a person. It never holds a file's content. */
   readonly summary: string;
+}
+
+/** The paths that a step changes, or below which it does. */
+export function pathsOf(step: Step): string[] {
+  if ("node" in step) return [step.node.path];
+  if ("path" in step) return [step.path];
+  if ("region" in step) return [step.region.path];
+  if ("checkout" in step) return [step.checkout.project.path];
+  return step.do === "move" || step.do === "copy-home" ? [step.from, step.to] : [];
 }

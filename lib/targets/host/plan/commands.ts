@@ -42,9 +42,15 @@ const BUILDERS: Builders = {
   "lock-password": ({ name }) => ({ argv: ["usermod", "--password", "!", name] }),
   "delete-user": ({ name }) => ({ argv: ["userdel", name] }),
   "reload-units": () => ({ argv: ["systemctl", "daemon-reload"] }),
-  "enable-unit": ({ name }) => ({ argv: ["systemctl", "enable", "--no-reload", name] }),
-  "restart-unit": ({ name }) => ({ argv: ["systemctl", "restart", name] }),
-  "stop-unit": ({ name }) => ({ argv: ["systemctl", "disable", "--no-reload", "--now", name] }),
+  // As patterns, these match whichever of the two names the distribution uses, or nothing.
+  "reload-sshd": () => ({ argv: ["systemctl", "try-reload-or-restart", "ssh[.]service", "sshd[.]service"] }),
+  "end-linger": ({ name }) => ({ argv: ["loginctl", "disable-linger", name] }),
+  "enable-units": ({ names }) => ({ argv: ["systemctl", "enable", "--no-reload", ...names] }),
+  "restart-units": ({ names }) => ({ argv: ["systemctl", "restart", ...names] }),
+  "stop-units": ({ names }) => ({ argv: ["systemctl", "stop", ...names] }),
+  "disable-units": ({ names }) => ({ argv: ["systemctl", "disable", "--no-reload", ...names] }),
+  // It fails for a unit that systemd has forgotten already.
+  "forget-units": ({ names }) => ({ argv: ["systemctl", "reset-failed", ...names], tolerates: [1] }),
 };
 
 export function isCommandStep(step: Step): step is CommandStep {

@@ -54,7 +54,7 @@ export function planLedgers(desired: DesiredHost, git: GitPlan): { during: Ledge
     ),
     checkouts: git.after,
     source: source ?? (request.destroy ? before?.source : undefined),
-    units: sorted(desired.units.map(({ name, digest }) => [name, digest])),
+    units: sorted(desired.units.map(({ name, digest }) => [name, digest ?? ""])),
   };
 
   const regions = Object.entries(desired.regionRecords).map(([path, record]) => {

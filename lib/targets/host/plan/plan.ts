@@ -12,7 +12,7 @@ import { type Look, planFiles } from "./files";
 import { afterClones, hasForeignGit, planCheckouts, planFork } from "./git";
 import { planLedgers } from "./ledgers";
 import { locator } from "./locations";
-import { planUnits } from "./units";
+import { planOwnAutomation, planUnits } from "./units";
 import { planWork } from "./work";
 
 export interface Plan {
@@ -35,10 +35,12 @@ export function plan(desired: DesiredHost, observed: Observed): Plan {
   const contents = [...planWork(desired), ...planFork(desired), ...files, ...git.actions];
   const actions = [
     ...housekeeping(desired),
+    // Units stop before a brain's processes are killed, or systemd would start them again.
+    ...planUnits(desired, observed, contents),
+    ...planOwnAutomation(desired),
     ...planAccounts(desired),
     ...contents,
     ...planAccess(desired, observed, look, contents),
-    ...planUnits(desired, observed, contents),
   ].sort((a, b) => PHASES.indexOf(a.phase) - PHASES.indexOf(b.phase));
 
   const ledgers = planLedgers(desired, git);

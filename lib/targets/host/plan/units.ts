@@ -1,40 +1,88 @@
 import { own } from "../../../model/collections";
-import { isBelow } from "../../../model/paths";
-import type { DesiredHost } from "../desired/types";
-import { HOST } from "../host-paths";
+import { isWithin } from "../../../model/paths";
+import type { DesiredHost, Unit } from "../desired/types";
+import { CRON_SPOOLS, HOST, LINGER } from "../host-paths";
 import type { Observed } from "../state/facts";
-import type { Action } from "./actions";
+import { type Action, type CommandStep, pathsOf } from "./actions";
+
+type UnitVerb = Extract<CommandStep, { names: unknown }>["do"];
 
 export function* planUnits(desired: DesiredHost, observed: Observed, fileActions: readonly Action[]): Iterable<Action> {
-  const { facts, about } = desired.context;
+  const { facts, about, notices } = desired.context;
   if (!facts.systemd) return;
+  // One call to systemctl serves all the units that need it.
+  const onAll = (
+    phase: Action["phase"],
+    verb: UnitVerb,
+    word: string,
+    units: Pick<Unit, "name" | "about">[],
+  ): Action[] => {
+    const names = units.map(({ name }) => name);
+    const owner = units.every((unit) => unit.about === units[0]?.about) ? units[0]?.about : about;
+    return owner === undefined
+      ? []
+      : [{ phase, about: owner, summary: `${word} ${names.join(", ")}`, step: { do: verb, names } }];
+  };
   const recorded = facts.ledger?.units ?? {};
   const wanted = new Set(desired.units.map(({ name }) => name));
+  const kept = desired.units.filter(({ digest }) => digest !== undefined);
+  const keptNames = new Set(kept.map(({ name }) => name));
+  const state = (name: string): Partial<{ active: boolean; enabled: boolean }> => observed.units.get(name) ?? {};
 
-  for (const name of Object.keys(recorded).filter((one) => !wanted.has(one))) {
-    const state = observed.units.get(name);
-    if (state?.active || state?.enabled) {
-      yield { phase: "stop", about, summary: `stop and disable ${name}`, step: { do: "stop-unit", name } };
+  // A daemon that has become a job for a timer is stopped like one that is gone.
+  const former = Object.keys(recorded)
+    .filter((name) => !keptNames.has(name))
+    .map((name) => ({ name, about }));
+  const gone = former.filter(({ name }) => !wanted.has(name));
+  const ending = former.filter(({ name }) => !wanted.has(name) || own(recorded, name) !== "");
+  yield* onAll(
+    "stop",
+    "stop-units",
+    "stop",
+    ending.filter(({ name }) => state(name).active),
+  );
+  yield* onAll(
+    "stop",
+    "disable-units",
+    "disable",
+    former.filter(({ name }) => state(name).enabled),
+  );
+  yield* onAll("stop", "forget-units", "forget", gone);
+
+  // A run that died may have written a file that its service has not read.
+  const changed = (path: string): boolean =>
+    facts.ledger?.unfinished === true ||
+    fileActions.some(({ step }) => pathsOf(step).some((one) => isWithin(one, path)));
+  if (changed(HOST.sshd)) yield { phase: "open", about, summary: "reload sshd", step: { do: "reload-sshd" } };
+  if (changed(HOST.units)) yield { phase: "start", about, summary: "reload systemd", step: { do: "reload-units" } };
+  if (desired.nodes.has(HOST.auditRules) && changed(HOST.auditRules)) {
+    notices.push("auditd takes its new rules at the next boot, or with `augenrules --load`.");
+  }
+  yield* onAll(
+    "start",
+    "enable-units",
+    "enable",
+    kept.filter(({ name }) => !state(name).enabled),
+  );
+  const stale = kept.filter(({ name, digest }) => !state(name).active || own(recorded, name) !== digest);
+  yield* onAll("start", "restart-units", "start or restart", stale);
+}
+
+/** The tier `none` has no crontab and no lingering, whoever set them up. */
+export function* planOwnAutomation({ context: { facts, layout }, brains }: DesiredHost): Iterable<Action> {
+  for (const { name, about, account } of brains.filter(({ model }) => model.automation === "none")) {
+    const present = account?.name ?? name;
+    if (
+      CRON_SPOOLS.some(
+        (spool) => facts.list(spool).includes(present) && facts.stat(`${spool}/${present}`)?.type === "file",
+      )
+    ) {
+      const step = { do: "move-crontab", name: present, to: { path: `${layout.archive}/${name}.crontab` } } as const;
+      yield { phase: "stop", about, summary: `archive the crontab of ${present}, which its tier forbids`, step };
     }
-  }
-  const touchesUnit = ({ step }: Action): boolean =>
-    isBelow(step.do === "write-file" ? step.node.path : "path" in step ? step.path : "", HOST.units);
-  // A run that died may have written a unit that systemd has not read.
-  const unread = facts.ledger?.unfinished === true && Object.keys(recorded).length > 0;
-  if (unread || fileActions.some(touchesUnit)) {
-    yield { phase: "start", about, summary: "reload systemd", step: { do: "reload-units" } };
-  }
-  for (const { name, about } of desired.units.filter((unit) => !observed.units.get(unit.name)?.enabled)) {
-    yield { phase: "start", about, summary: `enable ${name}`, step: { do: "enable-unit", name } };
-  }
-  for (const { name, about, digest } of desired.units) {
-    const active = observed.units.get(name)?.active === true;
-    if (active && own(recorded, name) === digest) continue;
-    yield {
-      phase: "start",
-      about,
-      summary: `${active ? "restart" : "start"} ${name}`,
-      step: { do: "restart-unit", name },
-    };
+    if (account && facts.list(LINGER).includes(present)) {
+      const summary = `end the lingering of ${present}, which its tier forbids`;
+      yield { phase: "stop", about, summary, step: { do: "end-linger", name: present } };
+    }
   }
 }

@@ -60,8 +60,10 @@ export function renderReport(report: Report): { out: string; errors: string } {
     ...report.notices.map((notice) => `Note: ${notice}`),
     ...report.faults.map((fault) => `Error: ${formatFault(fault)}`),
   ];
-  // Names on a host are anybody's, and must not steer the reader's terminal.
-  const text = (lines: string[]): string =>
-    lines.map((line) => `${line.replace(/(?![\n\t])\p{Cc}/gu, "\uFFFD")}\n`).join("");
-  return { out: text(out), errors: text(errors) };
+  return { out: printable(out), errors: printable(errors) };
+}
+
+/** Names on a host are anybody's, and must not steer the reader's terminal. */
+export function printable(lines: readonly string[]): string {
+  return lines.map((line) => `${line.replace(/(?![\n\t])\p{Cc}/gu, "\uFFFD")}\n`).join("");
 }

@@ -12,8 +12,10 @@ require("vm").compileFunction(program, ["module", "require"], { filename: "horiz
 loaded.exports.main(program, JSON.parse(read(4, "utf8")), process.argv.slice(1));
 `;
 
-/** The programs that the runtime calls, each with its package for apt and for dnf. */
-function requirements(model: Model): [program: string, apt: string, dnf: string][] {
+/** A program that the runtime calls, with its package for apt and for dnf. */
+type Requirement = [program: string, apt: string, dnf: string];
+
+function requirements(model: Model): Requirement[] {
   const clones = [model.source, ...model.projects].filter((one) => one?.git !== undefined);
   const needsGit = clones.length > 0 || model.brains.some((brain) => brain.grants.length > 0);
   const when = <T>(condition: boolean, item: T): T[] => (condition ? [item] : []);
@@ -23,8 +25,12 @@ function requirements(model: Model): [program: string, apt: string, dnf: string]
     ["useradd", "passwd", "shadow-utils"],
     ["setpriv", "util-linux", "util-linux"],
     ["tar", "tar", "tar"],
-    ...when<[string, string, string]>(needsGit, ["git", "git ca-certificates", "git-core"]),
-    ...when<[string, string, string]>(
+    ...when<Requirement>(
+      model.brains.some((brain) => brain.operators.length > 0),
+      ["sudo", "sudo", "sudo"],
+    ),
+    ...when<Requirement>(needsGit, ["git", "git ca-certificates", "git-core"]),
+    ...when<Requirement>(
       clones.some((one) => one?.deployKey !== undefined),
       ["ssh", "openssh-client", "openssh-clients"],
     ),

@@ -1,27 +1,133 @@
-import { BRAND } from "../../../posture/layout";
-import { HOST } from "../host-paths";
+import { unique } from "../../../model/collections";
+import { type BrainModel, type JobModel, secretUsesOf } from "../../../model/model";
+import { BRAND, type Layout, workspaceOf } from "../../../posture/layout";
+import { HOST, jobUnit, launcherOf } from "../host-paths";
 
-/** The nightly check, by unit name. `at` is `HH:MM`. */
-export function driftUnits(at: string): Record<string, string> {
-  return {
-    "horizon_aios_drift.service": `[Unit]
-Description=${BRAND} drift check
-After=nss-user-lookup.target local-fs.target
+/* Users' text never enters a unit: it is in the launchers. Only paths do, quoted. */
 
-[Service]
-Type=oneshot
-ExecStart=${HOST.command} nightly
-SyslogIdentifier=horizon_aios.drift
-`,
-    "horizon_aios_drift.timer": `[Unit]
-Description=${BRAND} nightly drift check
+type Sections = Record<string, readonly (string | false | undefined)[]>;
 
-[Timer]
-OnCalendar=*-*-* ${at}:00
-Persistent=true
+function unit(sections: Sections): string {
+  const texts = Object.entries(sections).map(([name, lines]) => [`[${name}]`, ...lines.filter(Boolean), ""].join("\n"));
+  return texts.join("\n");
+}
 
-[Install]
-WantedBy=timers.target
-`,
-  };
+/** systemd cannot spell a control character in a path, so such a path becomes the folder above it. */
+function quotePath(path: string): string {
+  return `"${path.replace(/\/[^/]*\p{Cc}.*$/su, "").replace(/["\\]/g, "\\$&") || "/"}"`;
+}
+
+const noSpecifiers = (line: string): string => line.replaceAll("%", "%%");
+const mountOf = (root: string): string => noSpecifiers(`RequiresMountsFor=${quotePath(`${root}/brains`)}`);
+
+const CONFINEMENT = [
+  ...["NoNewPrivileges=yes", "ProtectSystem=strict", "ProtectHome=read-only", "PrivateDevices=yes"],
+  ...["ProtectKernelTunables=yes", "ProtectKernelModules=yes", "ProtectKernelLogs=yes", "ProtectControlGroups=yes"],
+  ...["LockPersonality=yes", "RestrictRealtime=yes"],
+];
+
+/** How a brain's jobs and interactive runs are confined, on top of its account. */
+export function sandboxOf(root: string, brain: BrainModel, job?: JobModel): string[] {
+  const writable = [
+    workspaceOf(root, brain.name),
+    ...brain.grants.filter(({ access }) => access === "write").map(({ path }) => path),
+  ];
+  return [
+    `User=${brain.name}`,
+    ...CONFINEMENT,
+    ...["CapabilityBoundingSet=", "PrivateTmp=yes", "ProtectProc=invisible", "UMask=0077"],
+    ...writable.map((path) => `ReadWritePaths=${quotePath(path).replace('"', '"-')}`),
+    ...unique(secretUsesOf(brain, job).map(({ secret }) => `LoadCredential=${secret}:${HOST.secrets}/${secret}`)),
+  ];
+}
+
+export function jobService(root: string, brain: BrainModel, job: JobModel): string {
+  const { restarts, timeoutSeconds } = job.timing;
+  const { memory, cpus, tasks } = job.resources;
+  // "+" runs the hook as root, where the brain can neither skip nor forge its record.
+  const hook = (name: string): string => `+${HOST.command} ${name} ${brain.name} ${job.name}`;
+  return unit({
+    Unit: [
+      `Description=${BRAND} job ${job.name} of the brain ${brain.name}`,
+      "Wants=network-online.target",
+      "After=network-online.target nss-user-lookup.target",
+      mountOf(root),
+      "StartLimitIntervalSec=0",
+    ],
+    Service: [
+      ...(restarts ? ["Type=exec", "Restart=always", "RestartSec=5"] : ["Type=oneshot"]),
+      timeoutSeconds !== undefined && `${restarts ? "RuntimeMaxSec" : "TimeoutStartSec"}=${timeoutSeconds}`,
+      `ExecStartPre=${hook("job-started")}`,
+      `ExecStart=/bin/sh ${launcherOf(brain.name, job.name)}`,
+      `ExecStopPost=${hook("job-finished")}`,
+      "KillMode=control-group",
+      "TimeoutStopSec=20",
+      `SyslogIdentifier=horizon_aios.job.${brain.name}.${job.name}`,
+      ...sandboxOf(root, brain, job).map(noSpecifiers),
+      `MemoryMax=${memory}`,
+      `TasksMax=${tasks}`,
+      cpus !== undefined && `CPUQuota=${Math.round(cpus * 100)}%`,
+    ],
+    ...(restarts && { Install: ["WantedBy=multi-user.target"] }),
+  });
+}
+
+export function jobTimer(brain: BrainModel, { name, timing, timeZone, catchUp }: JobModel): string {
+  return unit({
+    Unit: [`Description=${BRAND} schedule of ${jobUnit(brain.name, name)}`],
+    Timer: [
+      ...timing.calendar.map((event) => `OnCalendar=${event}${timeZone === undefined ? "" : ` ${timeZone}`}`),
+      "AccuracySec=1s",
+      `RandomizedDelaySec=${timing.jitterSeconds}`,
+      `Persistent=${catchUp}`,
+    ],
+    Install: ["WantedBy=timers.target"],
+  });
+}
+
+export function monitorService({ root, logs }: Layout): string {
+  return unit({
+    Unit: [
+      `Description=${BRAND} audit monitor`,
+      mountOf(root),
+      "Before=systemd-user-sessions.service",
+      "StartLimitIntervalSec=0",
+    ],
+    Service: [
+      ...["Type=notify", "NotifyAccess=all", `ExecStart=${HOST.command} monitor`, "Restart=always", "RestartSec=2"],
+      ...["TimeoutStartSec=600", "SyslogIdentifier=horizon_aios.monitor"],
+      ...CONFINEMENT,
+      ...["CapabilityBoundingSet=CAP_DAC_READ_SEARCH", "RestrictAddressFamilies=AF_UNIX", "RestrictNamespaces=yes"],
+      ...["RestrictSUIDSGID=yes", "SystemCallFilter=@system-service @pkey", "SystemCallErrorNumber=EPERM"],
+      noSpecifiers(`ReadWritePaths=${quotePath(logs)}`),
+      // Where sh is bash, it keeps the script's here-documents in TMPDIR.
+      ...[
+        "RuntimeDirectory=horizon_aios_monitor",
+        "RuntimeDirectoryMode=0700",
+        "Environment=TMPDIR=/run/horizon_aios_monitor",
+      ],
+    ],
+    Install: ["WantedBy=multi-user.target", "Alias=aios-monitor.service"],
+  });
+}
+
+/** A command of the host script, run each day at `HH:MM`. */
+export function dailyUnits(
+  name: string,
+  command: string,
+  description: string,
+  at: string,
+  root: string,
+): [service: string, timer: string] {
+  return [
+    unit({
+      Unit: [`Description=${BRAND} ${description}`, "After=nss-user-lookup.target", mountOf(root)],
+      Service: ["Type=oneshot", `ExecStart=${HOST.command} ${command}`, `SyslogIdentifier=horizon_aios.${name}`],
+    }),
+    unit({
+      Unit: [`Description=${BRAND} daily ${description}`],
+      Timer: [`OnCalendar=*-*-* ${at}:00`, "Persistent=true"],
+      Install: ["WantedBy=timers.target"],
+    }),
+  ];
 }

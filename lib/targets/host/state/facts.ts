@@ -62,6 +62,8 @@ export interface Facts {
   readonly upstreamCron: boolean;
   /** Follows no link, in any component. */
   readonly stat: (path: string) => Stat | undefined;
+  /** The text of a small file of the system's. */
+  readonly read: (path: string) => string | undefined;
   readonly list: (path: string) => readonly string[];
 }
 

@@ -1,0 +1,77 @@
+import { HARNESS_OPTIONS } from "../workspace/harness";
+import { jobName, jobProps } from "./automation-schema";
+import type { Entry } from "./compile";
+import { translateCron } from "./cron";
+import { secondsOf } from "./duration";
+import { type Fault, jobLabel, quoted } from "./faults";
+import type { BrainModel, JobModel } from "./model";
+import { parse } from "./parse";
+
+const DEFAULT_TIMEOUT = "1h";
+
+type Host = Pick<BrainModel, "automation" | "harness">;
+
+/** `brain` is undefined where its own props are at fault, and then judges nothing. */
+export function compileJob(
+  brainName: string,
+  brain: Host | undefined,
+  { id, props: given }: Entry,
+  faults: Fault[],
+): JobModel | undefined {
+  const construct = jobLabel(brainName, id);
+  const complain = (field: string, problem: string, fix: string): void =>
+    void faults.push({ construct, field, problem, fix });
+  parse(jobName, id, construct, faults, "name");
+  if (brain?.automation === "none") {
+    complain(
+      "automation",
+      'the brain\'s tier is "none", which runs nothing unattended',
+      'set automation: "scheduled" on the brain',
+    );
+  }
+  const props = parse(jobProps, given, construct, faults);
+  if (!props) return undefined;
+  const { prompt, command, schedule } = props;
+
+  if ((prompt === undefined) === (command === undefined))
+    complain("prompt", "a job runs a prompt or a command", "give exactly one of them");
+  const cron = schedule === undefined ? { calendar: [] } : translateCron(schedule);
+  if ("problem" in cron) complain("schedule", `${quoted(schedule ?? "")} ${cron.problem}`, cron.fix);
+  for (const field of (["timeZone", "jitter", "catchUp"] as const).filter(
+    (one) => props[one] && schedule === undefined,
+  )) {
+    complain(field, "has no meaning without a schedule", "give a schedule, or remove it");
+  }
+
+  const mayRestart = brain?.automation === "daemon" && schedule === undefined;
+  const restarts = props.daemon ?? mayRestart;
+  if (restarts && schedule !== undefined)
+    complain("daemon", "a daemon always runs, and has no schedule", "remove one of them");
+  else if (restarts && brain?.automation === "scheduled")
+    complain("daemon", 'needs the tier "daemon"', 'set automation: "daemon" on the brain');
+  else if (restarts && props.daemon === undefined && prompt !== undefined) {
+    complain("daemon", "is required here, since a prompt that restarts spends without end", "set it to true or false");
+  }
+
+  const harness = typeof brain?.harness === "string" ? brain.harness : "custom";
+  for (const field of ["model", "maxTurns", "maxBudgetUsd", "allowedTools"] as const) {
+    if (props[field] === undefined || !brain) continue;
+    if (prompt === undefined) complain(field, "has no meaning for a command", "remove it");
+    else if (!HARNESS_OPTIONS[harness].includes(field))
+      complain(field, `the ${harness} harness cannot enforce it`, "remove it, and rely on timeout");
+  }
+  if (prompt !== undefined && harness === "ollama" && props.model === undefined)
+    complain("model", "is required by ollama", "name one");
+
+  const timeout = props.timeout ?? (restarts ? undefined : DEFAULT_TIMEOUT);
+  return {
+    name: id,
+    ...props,
+    timing: {
+      calendar: "calendar" in cron ? cron.calendar : [],
+      restarts,
+      timeoutSeconds: timeout === undefined ? undefined : secondsOf(timeout),
+      jitterSeconds: props.jitter === undefined ? 0 : secondsOf(props.jitter),
+    },
+  };
+}

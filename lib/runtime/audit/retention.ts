@@ -1,0 +1,140 @@
+import { existsSync, lstatSync, readdirSync, renameSync, rmSync, unlinkSync } from "node:fs";
+import { type Fault, label, quoted, refuseAny } from "../../model/faults";
+import type { Model } from "../../model/model";
+import { type Layout, layoutOf, LOG_STREAMS, logFolder } from "../../posture/layout";
+import { at, closing, openFolder, readPath, unlessMissing } from "../system/descriptors";
+import { bytesOf, rawOf } from "../system/walk";
+import { dayFiles, type Fields, lastLink, recordActivity, withActivityLock, writeAnchor } from "./chain";
+
+const DAY = 24 * 3600 * 1000;
+const MEGABYTE = 1024 * 1024;
+const SPARED = [".gitkeep", "README.md", "index.md"];
+const DEEPEST = 32;
+
+/** 0 turns a limit off. Handoffs are kept unless somebody sets a size. */
+const DEFAULTS = {
+  AIOS_LOG_MAX_DAYS: 30,
+  AIOS_LOG_MAX_SIZE_MB: 10,
+  AIOS_LOG_MAX_ROTATIONS: 5,
+  AIOS_OBJECTIVES_MAX_DAYS: 90,
+  AIOS_HANDOFFS_MAX_SIZE_MB: 0,
+};
+type Settings = typeof DEFAULTS;
+
+/** The declaration wins over the host's `aios_local.conf`. A value that cannot be read deletes nothing. */
+function settingsOf({ monitor }: Model, layout: Layout): Settings {
+  const path = `${layout.etc}/aios_local.conf`;
+  const settings = { ...DEFAULTS };
+  const faults: Fault[] = [];
+  const complain = (line: number, problem: string, fix: string): void =>
+    void faults.push({ construct: label("Settings", path), field: `line ${line}`, problem, fix });
+  for (const [index, line] of new TextDecoder()
+    .decode(readPath(path, MEGABYTE))
+    .split(/\r\n?|\n/)
+    .entries()) {
+    if (line.includes("\0") && faults.length === 0) complain(index + 1, "is not UTF-8", "save the file as UTF-8");
+    const [, name = "", written = ""] = /^\s*(?:export\s+)?(\w+)\s*=([^#]*)/.exec(line) ?? [];
+    const value = written.trim().replace(/^(["'])(.*)\1$/, "$2");
+    if (!(name.toUpperCase() in DEFAULTS) || value === "") continue;
+    if (/^\d+$/.test(value)) settings[name.toUpperCase() as keyof Settings] = Number(value);
+    else complain(index + 1, `${quoted(value)} is not a whole number`, `correct ${name}`);
+  }
+  refuseAny(faults);
+  return {
+    ...settings,
+    AIOS_LOG_MAX_DAYS: monitor.retentionDays ?? settings.AIOS_LOG_MAX_DAYS,
+    AIOS_OBJECTIVES_MAX_DAYS: monitor.objectivesDays ?? settings.AIOS_OBJECTIVES_MAX_DAYS,
+    AIOS_HANDOFFS_MAX_SIZE_MB: monitor.handoffsMegabytes ?? settings.AIOS_HANDOFFS_MAX_SIZE_MB,
+  };
+}
+
+interface File {
+  /** One character for each byte. */
+  readonly folder: string;
+  readonly name: string;
+  readonly size: number;
+  readonly mtimeMs: number;
+}
+
+function inRawFolder<T>(folder: string, work: (entry: (name: string) => Buffer) => T): T | undefined {
+  return unlessMissing(() =>
+    closing(openFolder(folder, "latin1"), (descriptor) => work((name) => bytesOf(at(descriptor, name)))),
+  );
+}
+
+function filesBelow(folder: string, skipped: readonly string[], depth: number = 0): File[] {
+  const found = inRawFolder(folder, (entry) =>
+    readdirSync(entry("."), "latin1").map((name) => ({
+      name,
+      stats: lstatSync(entry(name), { throwIfNoEntry: false }),
+    })),
+  );
+  return (found ?? []).flatMap(({ name, stats }) => {
+    const path = `${folder}/${name}`;
+    if (stats?.isDirectory())
+      return depth < DEEPEST && !skipped.includes(path) ? filesBelow(path, skipped, depth + 1) : [];
+    return stats?.isFile() && !SPARED.includes(name)
+      ? [{ folder, name, size: stats.size, mtimeMs: stats.mtimeMs }]
+      : [];
+  });
+}
+
+function rotate({ folder, name }: File, copies: number): void {
+  inRawFolder(folder, (entry) => {
+    for (let copy = copies; copy >= 1; copy--) {
+      const from = entry(copy === 1 ? name : `${name}.${copy - 1}`);
+      if (existsSync(from)) renameSync(from, entry(`${name}.${copy}`));
+    }
+  });
+}
+
+/** Whole days go, oldest first, and the chain's new start is noted before they do. */
+function pruneChains(root: string, { logs }: Layout, expired: (file: { mtimeMs: number }) => boolean): string[] {
+  return LOG_STREAMS.flatMap((stream) => {
+    const files = dayFiles(logs, stream).slice(0, -1);
+    const young = files.findIndex((path) => !expired(lstatSync(path)));
+    const old = young < 0 ? files : files.slice(0, young);
+    for (const path of old) {
+      const link = lastLink(path);
+      if (link) withActivityLock(root, () => writeAnchor(logs, stream, "pruned", link));
+      rmSync(path);
+    }
+    return old;
+  });
+}
+
+/** Applies the retention settings, and records each deletion. Returns how many there were. */
+export function prune(model: Model): number {
+  const layout = layoutOf(model.root);
+  const settings = settingsOf(model, layout);
+  const olderThan =
+    (days: number) =>
+    (file: { mtimeMs: number }): boolean =>
+      days > 0 && file.mtimeMs < Date.now() - days * DAY;
+  const ours = [...LOG_STREAMS, "state" as const].map((name) => rawOf(logFolder(layout.logs, name)));
+  const plainLogs = (): File[] => filesBelow(rawOf(layout.logs), ours);
+
+  const largest = settings.AIOS_LOG_MAX_SIZE_MB * MEGABYTE || Infinity;
+  for (const file of plainLogs().filter(({ name, size }) => name.endsWith(".log") && size > largest))
+    rotate(file, settings.AIOS_LOG_MAX_ROTATIONS);
+
+  let room = settings.AIOS_HANDOFFS_MAX_SIZE_MB * MEGABYTE;
+  const handoffs =
+    room > 0 ? filesBelow(rawOf(`${model.root}/handoffs`), []).sort((a, b) => b.mtimeMs - a.mtimeMs) : [];
+  const doomed = [
+    ...plainLogs().filter(olderThan(settings.AIOS_LOG_MAX_DAYS)),
+    ...filesBelow(rawOf(`${model.root}/objectives`), []).filter(olderThan(settings.AIOS_OBJECTIVES_MAX_DAYS)),
+    ...handoffs.filter(({ size }) => (room -= size) < 0),
+  ];
+  for (const { folder, name } of doomed) inRawFolder(folder, (entry) => unlinkSync(entry(name)));
+
+  const paths = [
+    ...pruneChains(model.root, layout, olderThan(settings.AIOS_LOG_MAX_DAYS)),
+    ...doomed.map(({ folder, name }) => bytesOf(`${folder}/${name}`).toString()),
+  ];
+  recordActivity(
+    model.root,
+    paths.map((src): Fields => ({ event: "pruned", src })),
+  );
+  return paths.length;
+}

@@ -1,0 +1,46 @@
+import { bytesOf } from "../system/walk";
+import { type Difference, identityOf, isFolder, timeOf } from "./tree";
+
+export interface FileEvent {
+  readonly event: "created" | "modified" | "deleted" | "moved";
+  /** One character for each byte. */
+  readonly src: string;
+  readonly dest?: string;
+  readonly folder: boolean;
+  /** When the inode last changed, if it is still there. */
+  readonly at?: number;
+  /** It came and went before it could be looked at. */
+  readonly transient?: boolean;
+}
+
+/** Names the differences, pairing an inode that left one path with the path where it appeared. */
+export function eventsOf(differences: readonly Difference[]): FileEvent[] {
+  const left = new Map<string, Difference>();
+  for (const one of differences)
+    if (one.before !== undefined && one.after === undefined) left.set(identityOf(one.before), one);
+  const origins = new Map<Difference, Difference>();
+  for (const one of left.size > 0 ? differences : []) {
+    const origin = one.after === undefined ? undefined : left.get(identityOf(one.after));
+    if (origin && left.delete(identityOf(one.after ?? ""))) origins.set(one, origin);
+  }
+  const movedAway = new Set(origins.values());
+
+  return differences.flatMap((one): FileEvent[] => {
+    const { path, before, after } = one;
+    if (after === undefined)
+      return movedAway.has(one) ? [] : [{ event: "deleted", src: path, folder: isFolder(before) }];
+    const rest = { folder: isFolder(after), at: timeOf(after) };
+    const origin = origins.get(one);
+    if (origin) return [{ event: "moved", src: origin.path, dest: path, ...rest }];
+    return [{ event: before === undefined ? "created" : "modified", src: path, ...rest }];
+  });
+}
+
+/** A path as JSON can hold it. Where it is not UTF-8, its exact bytes are given too. */
+export function pathFields(key: string, rawPath: string | undefined): Record<string, string> {
+  if (rawPath === undefined) return {};
+  if (!/[\x80-\xff]/.test(rawPath)) return { [key]: rawPath };
+  const bytes = bytesOf(rawPath);
+  const text = bytes.toString();
+  return Buffer.from(text).equals(bytes) ? { [key]: text } : { [key]: text, [`${key}_hex`]: bytes.toString("hex") };
+}

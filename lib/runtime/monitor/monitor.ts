@@ -1,0 +1,177 @@
+import { readFileSync } from "node:fs";
+import { chunks } from "../../model/collections";
+import type { Model } from "../../model/model";
+import { layoutOf, logFolder } from "../../posture/layout";
+import { Chain, type Fields, readAnchor } from "../audit/chain";
+import { Runs } from "../audit/runs";
+import { OUR_NAMES } from "../execute/file-steps";
+import { attempt } from "../system/programs";
+import { bytesOf } from "../system/walk";
+import { eventsOf, type FileEvent, pathFields } from "./events";
+import { Memory } from "./memory";
+import { Scope, type Watch, watchesOf } from "./scope";
+import { type Difference, Tree } from "./tree";
+
+/** Hints that arrive within this time are looked at together. */
+const SETTLE = 25;
+const HEARTBEAT = 5_000;
+/** Finds what inotify never reports: writes through a memory map, a hard link or another machine. */
+const FULL_COMPARISON = 10 * 60_000;
+const RECORDS_PER_WRITE = 2000;
+
+const parentOf = (path: string): string => path.slice(0, path.lastIndexOf("/"));
+
+/** Logs every change to the watched folders. Any failure ends it: systemd restarts it, and it then catches up. */
+export class Monitor {
+  private readonly watches: Watch[];
+  private readonly scope: Scope;
+  private readonly tree: Tree;
+  private readonly chain: Chain;
+  private readonly memory: Memory;
+  private readonly runs: Runs;
+  /**
+   * fs.watch hides the kernel's overflow notice. But Node empties the queue in one go, so an overflow shows as a
+   * queue's worth of events in one turn of the event loop. Half of that counts, as Node drops some events itself.
+   */
+  private readonly overflowAt = Number(readFileSync("/proc/sys/fs/inotify/max_queued_events", "utf8")) / 2;
+
+  private hints = new Map<string, Map<string, boolean>>();
+  private differences: Difference[] = [];
+  private readonly blindSpots = new Map<string, { path: string; reported: boolean }>();
+  private burst = 0;
+  private overflowed = false;
+  private flushing?: NodeJS.Timeout;
+  /** All that happened before this time has been logged. */
+  private current = Date.now();
+  private keeps: (difference: Difference) => boolean = () => true;
+
+  constructor(private readonly model: Model) {
+    const state = logFolder(layoutOf(model.root).logs, "state");
+    this.watches = watchesOf(model);
+    this.scope = new Scope(model.root, this.watches);
+    this.chain = new Chain(model.root, "monitor");
+    this.memory = new Memory(`${state}/monitor.tree`);
+    this.runs = new Runs(state);
+    this.tree = new Tree(this.scope, {
+      hint: (folder, name, cameOrWent) => this.hint(folder, name, cameOrWent),
+      blind: (path, reason) =>
+        void (this.blindSpots.has(reason) || this.blindSpots.set(reason, { path, reported: false })),
+      found: (difference) => void (this.keeps(difference) && this.differences.push(difference)),
+    });
+  }
+
+  start(): void {
+    const { root, monitor } = this.model;
+    const ranBefore = readAnchor(layoutOf(root).logs, "monitor", "head") !== undefined;
+    const last = this.memory.load((path, mark) => this.scope.lists(parentOf(path)) && this.tree.remember(path, mark));
+    this.chain.append([
+      { event: "monitor_start", watching: this.watches, brain_dirs: monitor.brainFolders, config: null },
+    ]);
+
+    // What was not watched before is the baseline, not a change.
+    const earlier = new Scope(root, last?.watches ?? []);
+    this.keeps = ({ path }) => earlier.lists(parentOf(path));
+    this.current = last?.asOf ?? this.current;
+    this.catchUp(last ? "stopped" : "state_lost", last !== undefined || ranBefore, false);
+    this.keeps = () => true;
+    this.memory.rewrite(this.watches, this.tree.marks());
+
+    setInterval(() => this.heartbeat(), HEARTBEAT);
+    setInterval(() => (this.flush(), this.catchUp("unreported", false)), FULL_COMPARISON);
+    for (const signal of ["SIGTERM", "SIGINT"]) process.once(signal, () => setImmediate(() => this.stop(signal)));
+    const { NOTIFY_SOCKET } = process.env;
+    if (NOTIFY_SOCKET) attempt(["systemd-notify", "--ready"], { env: { NOTIFY_SOCKET } });
+  }
+
+  private stop(signal: string): void {
+    this.flush();
+    this.memory.stillCurrent();
+    this.chain.append([{ event: "monitor_stop", signal }]);
+    process.exit(0);
+  }
+
+  private heartbeat(): void {
+    // After a pause, timers fire before the queued events are read.
+    setImmediate(() => {
+      this.flush();
+      this.tree.compareAll("replaced tops");
+      this.log(eventsOf(this.differences), false);
+      this.save();
+      this.memory.stillCurrent();
+      this.runs.forget(this.current - HEARTBEAT);
+    });
+  }
+
+  private hint(folder: string, name: string, cameOrWent: boolean): void {
+    if (this.burst++ === 0) setImmediate(() => (this.burst = 0));
+    if (this.burst >= this.overflowAt) this.overflowed = true;
+    if (name !== "." && !this.scope.ignores(`${folder}/${name}`)) {
+      const names = this.hints.get(folder) ?? new Map<string, boolean>();
+      this.hints.set(folder, names.set(name, cameOrWent || names.get(name) === true));
+    }
+    this.flushing ??= setTimeout(() => this.flush(), SETTLE);
+  }
+
+  private flush(): void {
+    clearTimeout(this.flushing);
+    const [hints, began] = [this.hints, Date.now()];
+    [this.flushing, this.hints] = [undefined, new Map<string, Map<string, boolean>>()];
+
+    const transients: FileEvent[] = [];
+    const transient = (src: string): void => {
+      for (const event of ["created", "deleted"] as const)
+        transients.push({ event, src, folder: false, transient: true });
+    };
+    for (const [folder, names] of hints) this.tree.compareHinted(folder, names, transient);
+    // A name whose folder went in the same moment was logged with that folder.
+    const known = new Set(transients.length > 0 ? this.differences.map(({ path }) => path) : []);
+    this.log([...transients.filter(({ src }) => !known.has(src)), ...eventsOf(this.differences)], false);
+    this.save();
+    if (this.overflowed) this.catchUp("queue_overflow", true);
+    this.overflowed = false;
+    this.current = began;
+  }
+
+  /** Compares the whole tree with its last known state, and records the gap if there was or may have been one. */
+  private catchUp(reason: string, always: boolean, saves: boolean = true): void {
+    const [from, to] = [new Date(this.current), new Date()];
+    this.tree.compareAll();
+    const events = eventsOf(this.differences);
+    if (always || events.length > 0)
+      this.chain.append([{ event: "monitor_gap", reason, from, to, missed: events.length }]);
+    this.log(events, true);
+    if (saves) this.save();
+    this.differences = [];
+    this.current = to.getTime();
+  }
+
+  private log(events: readonly FileEvent[], missed: boolean): void {
+    const now = Date.now();
+    const notes: Fields[] = this.runs.refresh().map(({ id, operator }) => ({ event: "apply", run_id: id, operator }));
+    for (const [reason, spot] of [...this.blindSpots].filter(([, { reported }]) => !reported)) {
+      notes.push({ event: "monitor_gap", reason, ...pathFields("src", spot.path) });
+      spot.reported = true;
+    }
+    this.chain.append(notes);
+
+    for (const some of chunks(events, RECORDS_PER_WRITE)) {
+      const records = some.flatMap(({ event, src, dest, folder, at, transient }): Fields[] => {
+        const path = bytesOf(dest ?? src).toString();
+        // What moves with its folder keeps its old time, so a move is placed as a deletion is.
+        const [earliest, latest] = at === undefined || at < this.current ? [this.current, now] : [at, at];
+        const run = this.runs.behind(path, earliest, latest);
+        if (run !== undefined && transient && OUR_NAMES.staged.test(path)) return [];
+        const flags = { is_directory: folder || undefined, transient, missed: missed || undefined };
+        return [{ event, ...pathFields("src", src), ...pathFields("dest", dest), ...flags, run_id: run }];
+      });
+      this.chain.append(records);
+    }
+  }
+
+  /** After the log, so that a crash in between repeats a record and loses none. */
+  private save(): void {
+    if (this.differences.length > 0) this.memory.add(this.differences.map(({ path, after }) => [path, after]));
+    this.differences = [];
+    if (this.memory.wantsRewrite) this.memory.rewrite(this.watches, this.tree.marks());
+  }
+}

@@ -1,0 +1,120 @@
+import { own } from "../../../model/collections";
+import { digestOf } from "../../../model/digest";
+import { jobLabel, label, quoted } from "../../../model/faults";
+import { type JobModel, secretUsesOf, webhooksOf } from "../../../model/model";
+import { isWebhook, resolveWebhook } from "../../../model/values";
+import { LOG_STREAMS, logFolder } from "../../../posture/layout";
+import { brainEnvironment } from "../../../workspace/environment";
+import { HOST, jobUnit, launcherOf, MONITOR_UNIT } from "../host-paths";
+import { renderLauncher } from "../render/launcher";
+import { auditRules, shipperConfigs } from "../render/shippers";
+import { dailyUnits, jobService, jobTimer, monitorService } from "../render/units";
+import type { NodeSet } from "./node-set";
+import type { Context, HostBrain, Identities, Unit } from "./types";
+
+/** `restartsOn` marks a unit that is kept running, and lists all that it reads only when it starts. */
+type AddUnit = (about: string, name: string, text: string, restartsOn?: unknown[]) => void;
+
+/** The monitor, the daily upkeep and the brains' jobs. */
+export function addServices(context: Context, identities: Identities, nodes: NodeSet): Unit[] {
+  const { model, layout, facts, about } = context;
+  for (const name of [...LOG_STREAMS, "state"] as const) nodes.folder(about, logFolder(layout.logs, name));
+  if (!facts.systemd) return withoutSystemd(context);
+
+  const units: Unit[] = [];
+  const add: AddUnit = (about, name, text, restartsOn) => {
+    nodes.systemFile(about, `${HOST.units}/${name}`, text);
+    units.push({ name, about, digest: restartsOn && digestOf(JSON.stringify([text, ...restartsOn])) });
+  };
+  const daily = (about: string, name: string, command: string, description: string, at: string): void => {
+    const [service, timer] = dailyUnits(name, command, description, at, model.root);
+    nodes.systemFile(about, `${HOST.units}/horizon_aios_${name}.service`, service);
+    add(about, `horizon_aios_${name}.timer`, timer, []);
+  };
+  if (model.driftCheck) daily(about, "drift", "nightly", "drift check", model.driftCheck.at);
+  if (model.monitor.enabled) {
+    const monitor = label("MonitorService", model.monitor.id);
+    const { watch, brainFolders } = model.monitor;
+    add(monitor, MONITOR_UNIT, monitorService(layout), [watch, brainFolders, digestOf(context.request.program)]);
+    daily(monitor, "retention", "prune", "log retention", "04:00");
+    addShippers(context, identities, monitor, nodes);
+  }
+
+  nodes.systemFolder(about, HOST.launchers, 0o711);
+  for (const brain of identities.brains) {
+    nodes.fileOfBrain(brain, launcherOf(brain.name), renderLauncher(brain.model));
+    for (const job of brain.model.jobs) addJob(context, brain, job, nodes, add);
+  }
+  return units;
+}
+
+function withoutSystemd({ model, about, faults, notices }: Context): Unit[] {
+  const problem = "this host does not run systemd";
+  if (model.driftCheck) faults.push({ construct: about, field: "driftCheck", problem, fix: "remove it" });
+  for (const { name, jobs } of model.brains) {
+    for (const job of jobs)
+      faults.push({ construct: jobLabel(name, job.name), field: "host", problem, fix: "remove the job" });
+  }
+  if (model.monitor.enabled) notices.push(`The monitor does not run: ${problem}.`);
+  return [];
+}
+
+function addShippers(
+  { model, layout, facts, faults }: Context,
+  { brains }: Identities,
+  about: string,
+  nodes: NodeSet,
+): void {
+  nodes.link(about, HOST.logs, layout.logs);
+  nodes.systemFolder(about, HOST.shippers, 0o755);
+  for (const [name, text] of Object.entries(shipperConfigs()))
+    nodes.systemFile(about, `${HOST.shippers}/${name}`, text);
+  if (!model.monitor.auditReads) return;
+  if (!facts.stat("/etc/audit/rules.d")) {
+    faults.push({ construct: about, field: "auditReads", problem: "this host has no auditd", fix: "install it first" });
+  }
+  nodes.systemFile(
+    about,
+    HOST.auditRules,
+    auditRules(
+      model.root,
+      brains.map(({ uid }) => uid),
+    ),
+    0o640,
+  );
+}
+
+function addJob(
+  { model, facts, request, faults }: Context,
+  brain: HostBrain,
+  job: JobModel,
+  nodes: NodeSet,
+  add: AddUnit,
+): void {
+  const about = jobLabel(brain.name, job.name);
+  const { values } = request;
+  if (job.timeZone !== undefined && !facts.stat(`/usr/share/zoneinfo/${job.timeZone}`)) {
+    faults.push({
+      construct: about,
+      field: "timeZone",
+      problem: `the host knows no ${quoted(job.timeZone)}`,
+      fix: "install tzdata there, or use a name that `timedatectl list-timezones` prints",
+    });
+  }
+  if (!webhooksOf(job).every((webhook) => isWebhook(resolveWebhook(webhook, values)))) {
+    faults.push({
+      construct: about,
+      field: "notify",
+      problem: "the binding's value is not an http or https URL",
+      fix: "give the whole URL",
+    });
+  }
+
+  const launcher = renderLauncher(brain.model, job);
+  nodes.fileOfBrain({ ...brain, about }, launcherOf(brain.name, job.name), launcher);
+  const name = jobUnit(brain.name, job.name);
+  const secrets = secretUsesOf(brain.model, job).map(({ secret }) => own(values.secrets, secret));
+  const inputs = [launcher, brainEnvironment(model.root, brain.model, values.params), secrets];
+  add(about, `${name}.service`, jobService(model.root, brain.model, job), job.timing.restarts ? inputs : undefined);
+  if (job.timing.calendar.length > 0) add(about, `${name}.timer`, jobTimer(brain.model, job), []);
+}

@@ -1,0 +1,31 @@
+import { join, quote } from "shlex";
+import { type BrainModel, type JobModel, type SecretUse, secretUsesOf } from "../../../model/model";
+import { BRAND } from "../../../posture/layout";
+import { headlessCommand } from "../../../workspace/harness";
+import { HOST } from "../host-paths";
+
+function exportSecret({ variable, secret, as }: SecretUse): string {
+  const file = `"$CREDENTIALS_DIRECTORY/${secret}"`;
+  // The dot keeps a final newline, which $(...) would drop.
+  return as === "file"
+    ? `export ${variable}=${file}`
+    : `${variable}=$(cat ${file} && echo .); export ${variable}="\${${variable}%.}"`;
+}
+
+/** The script that a unit runs as the brain. With no job, it runs its arguments. */
+export function renderLauncher(brain: BrainModel, job?: JobModel): string {
+  const lines = [
+    `# ${BRAND} launcher for the brain ${brain.name}. Written by horizon-iac.`,
+    "set -e",
+    `. ${HOST.profile}`,
+    'export HOME="$BRAIN_HOME"',
+    'cd "$HOME"',
+    ...secretUsesOf(brain, job).map(exportSecret),
+  ];
+  if (!job) return [...lines, 'exec "$@"', ""].join("\n");
+  // printf is the shell's own, so the prompt is in no process's arguments.
+  const run = job.command
+    ? `exec ${join([...job.command])}`
+    : `printf %s ${quote(job.prompt ?? "")} | ${join([...headlessCommand(brain.harness, job)])}`;
+  return [...lines, `export HORIZON_JOB=${job.name}`, run, ""].join("\n");
+}
