@@ -33,6 +33,11 @@ async function call(options: TargetOptions, request: Omit<HostCall, "construct" 
   return report;
 }
 
+/** For a command that needs to know only where the install is. */
+function scriptAt(root: string): string {
+  return hostScript(compileDeclaration({ id: "aios", props: { root }, brains: [], projects: [], monitors: [] }));
+}
+
 /** The commands that run on a host. */
 export function addHostCommands(program: Command): void {
   for (const [name, description] of Object.entries(RUNS)) {
@@ -67,15 +72,8 @@ export function addHostCommands(program: Command): void {
     .option("--root <path>", "the install's root", "/opt/aios")
     .option("--scan <path...>", "folders outside the root that hold granted ones")
     .action(async (options: TargetOptions & { root: string; scan?: string[] }) => {
-      const model = compileDeclaration({
-        id: "aios",
-        props: { root: options.root },
-        brains: [],
-        projects: [],
-        monitors: [],
-      });
       await call(options, {
-        script: hostScript(model),
+        script: scriptAt(options.root),
         args: ["adopt", ...(options.scan ?? []).map((path) => `--scan=${path}`)],
       });
     });
@@ -88,13 +86,18 @@ export function addHostCommands(program: Command): void {
   )
     .argument("<brain>")
     .argument("<archive>", "the .tar.gz to write")
-    .action(async (brain: string, archive: string, options: TargetOptions) => {
+    .option("--root <path>", "the install's root; needed once it is destroyed")
+    .action(async (brain: string, archive: string, options: TargetOptions & { root?: string }) => {
       if (existsSync(archive))
         refuse({ construct: label("Archive", archive), field: "file", problem: "exists", fix: "name a new file" });
       const partial = `${archive}.${process.pid}.partial`;
       const download = openSync(partial, "wx", 0o600);
       try {
-        const { status } = await call(options, { args: ["export", brain], download });
+        const { status } = await call(options, {
+          script: options.root && scriptAt(options.root),
+          args: ["export", brain],
+          download,
+        });
         if (status === EXIT.clean) renameSync(partial, archive);
       } finally {
         closeSync(download);

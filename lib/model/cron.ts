@@ -3,7 +3,16 @@ import { unique } from "./collections";
 
 const WEEKDAYS = ["Sun", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat"];
 const LONGEST_MONTHS = [31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31];
-const MACROS = /^@(yearly|annually|monthly|weekly|daily|hourly)$/;
+const MACROS = new Map([
+  ["@yearly", "0 0 1 1 *"],
+  ["@annually", "0 0 1 1 *"],
+  ["@monthly", "0 0 1 * *"],
+  ["@weekly", "0 0 * * 0"],
+  ["@daily", "0 0 * * *"],
+  ["@midnight", "0 0 * * *"],
+  ["@hourly", "0 * * * *"],
+]);
+const FIELDS = ["minute", "hour", "dayOfMonth", "month", "dayOfWeek"] as const;
 const FIELD = /^([\d*,/-]|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|sun|mon|tue|wed|thu|fri|sat)+$/;
 const FORM = 'write minute, hour, day of month, month and day of week, as in "0 7 * * 1-5"';
 
@@ -12,18 +21,18 @@ export type Translation = { readonly calendar: string[] } | { readonly problem: 
 /** The systemd calendar events that together fire exactly when the cron expression does. */
 export function translateCron(expression: string): Translation {
   const normal = expression.trim().toLowerCase().replace(/\s+/g, " ");
-  const written = normal.split(" ");
-  if (!MACROS.test(normal) && !(written.length === 5 && written.every((field) => FIELD.test(field)))) {
+  const written = (MACROS.get(normal) ?? normal).split(" ");
+  if (written.length !== 5 || !written.every((field) => FIELD.test(field))) {
     return { problem: "is not a cron expression of five fields", fix: FORM };
   }
-  let fields: ReturnType<typeof CronExpressionParser.parse>["fields"];
+  let values: number[][];
   try {
-    ({ fields } = CronExpressionParser.parse(normal));
+    values = written.map(valuesOf);
   } catch (error) {
-    const { message } = error as Error;
-    return message.includes("explicit day of month") ? NEVER : { problem: `does not parse (${message})`, fix: FORM };
+    return { problem: `does not parse (${(error as Error).message})`, fix: FORM };
   }
-  const [everyDay, everyWeekday] = [fields.dayOfMonth.isWildcard, fields.dayOfWeek.isWildcard];
+  const [minutes = [], hours = [], days = [], months = [], daysOfWeek = []] = values;
+  const [everyDay, everyWeekday] = [written[2] === "*", written[4] === "*"];
   if (!everyDay && !everyWeekday && [written[2], written[4]].some((field) => field?.startsWith("*"))) {
     return {
       problem:
@@ -31,15 +40,14 @@ export function translateCron(expression: string): Translation {
       fix: "write the step on a range, as in 1-31/2, to run when either matches",
     };
   }
-  const numbers = (field: { values: readonly unknown[] }): number[] => field.values.map(Number);
-  const [months, days] = [numbers(fields.month), numbers(fields.dayOfMonth)];
   const dayExists = months.some((month) => days.some((day) => day <= (LONGEST_MONTHS[month - 1] ?? 0)));
-  if (everyWeekday && !dayExists) return NEVER;
+  if (everyWeekday && !dayExists)
+    return { problem: "never fires, as those months have no such day", fix: "correct the day or the month" };
 
   // Every value is spelt out: systemd's steps and ranges are not cron's.
   const list = (values: number[], all: number): string => (values.length === all ? "*" : values.join(","));
-  const time = `${list(numbers(fields.hour), 24)}:${list(numbers(fields.minute), 60)}:00`;
-  const weekdays = unique(numbers(fields.dayOfWeek).map((day) => WEEKDAYS[day % 7])).join(",");
+  const time = `${list(hours, 24)}:${list(minutes, 60)}:00`;
+  const weekdays = unique(daysOfWeek.map((day) => WEEKDAYS[day % 7])).join(",");
   const byDay = `*-${list(months, 12)}-${list(days, 31)} ${time}`;
   const byWeekday = `${weekdays} *-${list(months, 12)}-* ${time}`;
   // With both given, cron runs when either matches, and systemd only when both do.
@@ -47,4 +55,14 @@ export function translateCron(expression: string): Translation {
   return { calendar: everyDay || !dayExists ? [byWeekday] : [byDay, byWeekday] };
 }
 
-const NEVER = { problem: "never fires, as those months have no such day", fix: "correct the day or the month" };
+/** Each item of a list is parsed alone, because the library refuses a list whose items overlap, and cron does not. */
+function valuesOf(field: string, position: number): number[] {
+  const values = field.split(",").flatMap((item) => {
+    if (item === "") throw new Error("a list has an empty item");
+    const { fields } = CronExpressionParser.parse(
+      FIELDS.map((_, index) => (index === position ? item : "*")).join(" "),
+    );
+    return fields[FIELDS[position] ?? "minute"].values.map(Number);
+  });
+  return unique(values).sort((a, b) => a - b);
+}

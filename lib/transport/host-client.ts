@@ -54,7 +54,7 @@ function explain(construct: string, { status, stdout, stderr }: Reply): never {
       construct,
       field: "host",
       problem: "this host has no install of ours",
-      fix: "apply first, or give the declaration's file",
+      fix: "apply first; or give plan and verify the declaration's file, and export --root",
     });
   }
   if (/^sudo: (?!unable to resolve)|not in the sudoers|sudo: not found/m.test(output)) {

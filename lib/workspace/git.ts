@@ -2,12 +2,18 @@ import type { BrainModel } from "../model/model";
 import { BRAND, MANAGED_GITCONFIG } from "../posture/layout";
 
 /** Git refuses a repository that somebody else owns, unless the user's own configuration names it. */
-export function managedGitconfig(brain: BrainModel, workspace: string): string {
-  // A clone names its source as it was typed. Git 2.46 and later read `/*` as every repository below the folder.
+export function managedGitconfig(
+  brain: BrainModel,
+  workspace: string,
+  repositoriesIn: (folder: string) => string[],
+): string {
+  // A clone names its source as it was typed. Only git 2.46 and later read `/*` as every repository below a folder.
   const trusted = brain.grants.flatMap(({ path, link }) => [
-    path,
-    `${path}/.git`,
-    `${workspace}/${link}/.git`,
+    ...["", ...repositoriesIn(path).map((name) => `/${name}`)].flatMap((inner) => [
+      path + inner,
+      `${path}${inner}/.git`,
+      `${workspace}/${link}${inner}/.git`,
+    ]),
     `${path}/*`,
   ]);
   const lines = trusted.map((path) => `\tdirectory = "${path.replace(/["\\]/g, "\\$&").replaceAll("\n", "\\n")}"\n`);

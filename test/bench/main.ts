@@ -1,8 +1,9 @@
 import { LabHost } from "../support/lab-host";
 import { converge } from "./converge";
 import { largeGrant } from "./large-grant";
+import { monitor } from "./monitor";
 
-const BENCHMARKS = { converge, "large-grant": largeGrant };
+const BENCHMARKS = { converge, "large-grant": largeGrant, monitor };
 
 async function main(names: string[]) {
   for (const name of names.length > 0 ? names : Object.keys(BENCHMARKS)) {

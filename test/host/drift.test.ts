@@ -82,6 +82,11 @@ const TAMPERING: [name: string, command: string, leaks: boolean][] = [
   ["an edited login profile", "echo 'export X=1' >>/etc/profile.d/horizon_aios.sh", false],
   ["a brain's variables open to all", "chmod 644 /etc/horizon_aios/env/alpha.sh", true],
   ["a readable archive", `chmod 755 ${STATE}; setfacl -m g:horizon_humans:rx ${STATE}`, true],
+  [
+    "a monitor that will not start at boot",
+    "rm /etc/systemd/system/multi-user.target.wants/horizon_aios_monitor.service",
+    false,
+  ],
   ["a stopped monitor", "systemctl stop horizon_aios_monitor", false],
   ["an sshd that lets brains in", "rm /etc/ssh/sshd_config.d/horizon_aios.conf", false],
   ["a cron that lets brains in", "echo somebody >/etc/cron.deny", false],

@@ -58,7 +58,8 @@ test("a writer's files reach the reader and the owner, and stop being the writer
   await host.as("ops_one", `echo more >>${API}/out/file`);
 
   await host.apply(granting({ api: "read" }, { api: "read" }));
-  for (const denied of ["echo >>api/out/file", "echo >>kept", "touch api/out/x", "chmod u+w api/out/file"]) {
+  await host.as("alpha", "echo still mine >>kept");
+  for (const denied of ["echo >>api/out/file", "touch api/out/x", "chmod u+w api/out/file"]) {
     expect(await host.can("alpha", denied), denied).toBe(false);
   }
   expect(await host.sh(`stat -c '%U %A' ${API}/out/id`)).toMatch(/^ops_one -rwx/);
@@ -117,6 +118,51 @@ test("a Project hands its folder, and the files in it, to its owner", async () =
   expect(await host.can("ops_one", `cat ${API}/file`)).toBe(false);
 });
 
+test("narrowing a grant closes what lies beside it, even in a world-readable tree", async () => {
+  await host.apply(granting({}));
+  await host.as("ops_one", `umask 022; mkdir -p ~/w/{docs,src}; touch ~/w/{docs,src}/file ~/w/top`);
+  await host.sh(`cp -a /home/ops_one/w /opt/w; mv /opt/w ${API}; touch /opt/loose; mv /opt/loose ${R}`);
+  await host.apply(granting({ api: "read" }));
+  await host.apply(granting({ "api/docs": "read" }));
+  await host.as("ops_one", `umask 022; touch ${API}/later`);
+  await host.as("alpha", "cat docs/file");
+  expect(await host.can("alpha", `cat ${API}/src/file || cat ${API}/top || cat ${API}/later || cat ${R}/loose`)).toBe(
+    false,
+  );
+});
+
+test("a granted path that is gone or read-only holds up nothing else, and is revoked once it can be", async () => {
+  await host.sh("mkdir -m 700 /srv/moved /srv/stuck; touch /srv/stuck/file");
+  const all = granting({ "/srv/moved": "write", "/srv/stuck": "write", api: "write" });
+  await host.apply(all);
+  await host.sh("mv /srv/moved /srv/away; mount --bind -o ro /srv/stuck /srv/stuck");
+  try {
+    await host.apply(all);
+    const { faults } = await host.run(granting({}), "apply");
+    expect(faults[0].problem).toMatch(/srv\/stuck.*all else was applied/);
+    expect(await host.can("alpha", `ls ${API}`)).toBe(false);
+  } finally {
+    await host.sh("umount /srv/stuck");
+  }
+  expect((await host.apply(granting({}))).notices.join()).toMatch(
+    /"\/srv\/moved" is gone, so its grants were NOT revoked/,
+  );
+  await host.sh("mv /srv/away /srv/moved");
+  expect((await host.apply(granting({}))).notices).toEqual([]);
+  expect(await host.sh("getfacl -Rps /srv")).toBe("");
+});
+
+test("a granted file that is deleted does not come back as a folder; git works in a folder of repositories", async () => {
+  await host.apply(granting({}));
+  await host.as("ops_one", `cd ${R}/projects/ops_one; touch report.csv; git init -q repos/one`);
+  const spec = granting({ "ops_one/report.csv": "read", "ops_one/repos": "read" });
+  await host.apply(spec);
+  await host.as("alpha", "git -C repos/one status");
+  await host.sh(`rm ${R}/projects/ops_one/report.csv`);
+  await host.apply(spec);
+  expect(await host.sh(`ls ${R}/projects/ops_one`)).toBe("repos");
+});
+
 test("240 brains fit on one path, beside its owner", async () => {
   const brains = Object.fromEntries(
     Array.from({ length: 240 }, (_, i) => [`b${i}`, { grants: { api: "read", [`own${i}`]: "write" } }]),
@@ -169,7 +215,27 @@ describe("projects from git", () => {
     await host.sh("echo theirs >/srv/origin/added");
     await commit("second");
     expect((await host.apply(cloned("write"))).notices.join()).toMatch(/stays as it is/);
+    expect((await host.run(cloned("write"), "plan")).notices.join()).toMatch(/local work kept/);
     expect(await host.as("alpha", `cd api; ${show}; git log -1 --format=%s origin/main`)).toBe("local\nsecond");
+  });
+
+  test("a clone can bring a granted file, and is still updated after a destroy", async () => {
+    const spec = cloned("read", {}, { "api/docs/file": "read" });
+    await host.apply(spec);
+    await host.run(spec, "destroy");
+    await commit("second");
+    await host.apply(spec);
+    expect(await host.as("beta", "cat file")).toBe("second");
+  });
+
+  test("neither a deleted branch nor an emptied clone holds up a revocation", async () => {
+    await host.apply(cloned("write"));
+    await host.sh("git -C /srv/origin branch -m main merged");
+    await host.apply(cloned("write"));
+    await host.as("alpha", "rm -rf api/.git api/docs");
+    await host.sh("mv /srv/origin /srv/gone");
+    expect((await host.run(cloned("read"), "apply")).faults[0].problem).toMatch(/all else was applied/);
+    expect(await host.can("alpha", "touch api/file")).toBe(false);
   });
 
   test("what a brain leaves in .git never runs as anyone else, even after its grant is gone", async () => {

@@ -18,7 +18,8 @@ beforeEach(async () => {
 test("a removed brain is stopped, revoked, archived and deleted last, and comes back with its work", async () => {
   await host.as("alpha", "echo '* * * * * true' | crontab -");
   await host.sh(`loginctl enable-linger alpha
-    systemd-run --quiet --uid=alpha sh -c 'trap "" TERM; while :; do sh -c "sleep 1000" & sleep 0.2; done'`);
+    systemd-run --quiet --uid=alpha -p Restart=always -p RestartSec=0 -p StartLimitIntervalSec=0 sleep 1000
+    setsid -f runuser -u alpha -- >/dev/null 2>&1 sh -c 'trap "" TERM; while :; do sh -c "sleep 1000" & sleep 0.2; done'`);
   const actions = (await host.apply(onlyBeta)).changes.map(({ action }) => action);
   expect(actions.slice(-2)).toEqual(["delete-user", "delete-group"]);
 
@@ -100,8 +101,8 @@ test("export and import move a brain's work to another host, and overwrite nothi
       `printf 'x' >"$(printf 'odd\\n\\377')"; ln -s /etc/shadow link; touch .claude/history; chmod 700 memory`,
     );
     const archive = `${other.state}/alpha.tar.gz`;
-    await host.apply(onlyBeta);
-    await must(cli(["export", "alpha", archive, ...host.target]));
+    await host.run(both, "destroy");
+    await must(cli(["export", "alpha", archive, "--root", R, ...host.target]));
     await other.apply({ brains: { moved: { role: "Has moved." } } });
     await other.as("moved", "mkdir memory; echo newer >memory/notes");
 

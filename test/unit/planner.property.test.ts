@@ -188,6 +188,7 @@ test("a policy is idempotent, and widens no entry but its own", () => {
       entries: fc.array(fc.tuple(fc.constantFrom(...brains), fc.constantFrom(5, 7)), { maxLength: 2 }),
       exclusive: fc.boolean(),
       claimed: fc.boolean(),
+      hidden: fc.boolean(),
       opens: fc.constantFrom("always", "once", "public"),
     })
     .map(({ entries, ...rest }) => ({

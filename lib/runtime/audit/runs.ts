@@ -3,7 +3,7 @@ import { readdirSync, readFileSync, renameSync, rmSync, statSync, utimesSync, wr
 import { ancestorsOf } from "../../model/paths";
 import { type Layout, logFolder } from "../../posture/layout";
 import { type Action, pathsOf } from "../../targets/host/plan/actions";
-import { OUR_NAMES } from "../execute/file-steps";
+import { beforeItWasKept, isStaged } from "../system/our-names";
 import { statPath, unlessMissing } from "../system/descriptors";
 
 /*
@@ -101,14 +101,10 @@ export class Runs {
 
   /** The run that made a change to `path` between the two times. */
   behind(path: string, earliest: number, latest: number): string | undefined {
-    const original = path.replace(OUR_NAMES.kept, "");
+    const original = beforeItWasKept(path);
     for (const run of this.known.values()) {
       if (latest < run.started - CLOCK_SLACK || earliest > run.ended + CLOCK_SLACK) continue;
-      if (
-        run.paths.has(original) ||
-        OUR_NAMES.staged.test(path) ||
-        ancestorsOf(original).some((folder) => run.trees.has(folder))
-      )
+      if (run.paths.has(original) || isStaged(path) || ancestorsOf(original).some((folder) => run.trees.has(folder)))
         return run.id;
     }
     return undefined;

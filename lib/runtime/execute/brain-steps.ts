@@ -4,6 +4,7 @@ import { quoted } from "../../model/faults";
 import { CRON_SPOOLS, LINGER } from "../../targets/host/host-paths";
 import type { Owner } from "../../targets/host/state/permissions";
 import { asAccount, attempt, run, sleep } from "../system/programs";
+import { showUnits } from "../system/units";
 
 const GRACE = 3_000;
 const PATIENCE = 30_000;
@@ -21,10 +22,19 @@ function hasProcesses(uid: number): boolean {
   });
 }
 
+/** Somebody's unit that runs as the brain would only start it again. */
+function stopOwnUnits(name: string, { uid }: Owner): void {
+  if (!existsSync("/run/systemd/system")) return;
+  const theirs = showUnits(["*.service"], ["Id", "User"]).filter(({ User }) => User === name || User === `${uid}`);
+  if (theirs.length > 0) run(["systemctl", "stop", "--", ...theirs.flatMap(({ Id }) => Id ?? [])]);
+}
+
 export function stopBrain(name: string, owner: Owner): void {
   if (owner.uid < 1000) throw new Error(`uid ${owner.uid} is no brain's`);
   if (existsSync(`${LINGER}/${name}`)) run(["loginctl", "disable-linger", name]);
   if (existsSync(`/run/systemd/users/${owner.uid}`)) attempt(["loginctl", "terminate-user", `${owner.uid}`]);
+
+  stopOwnUnits(name, owner);
 
   const started = Date.now();
   let last = "";

@@ -1,9 +1,11 @@
-import { isHorizonError, refuse } from "../../model/faults";
+import { own } from "../../model/collections";
+import { type Fault, HorizonError, isHorizonError, refuse, refuseAny } from "../../model/faults";
 import type { DesiredHost } from "../../targets/host/desired/types";
 import { MONITOR_UNIT } from "../../targets/host/host-paths";
 import type { Action, Step } from "../../targets/host/plan/actions";
 import { commandOf, isCommandStep } from "../../targets/host/plan/commands";
 import type { Plan } from "../../targets/host/plan/plan";
+import type { Ledger } from "../../targets/host/state/ledger";
 import { announceRun } from "../audit/runs";
 import { disableUpstreamCron } from "../observe/upstream-cron";
 import { writeLedger } from "../system/ledger-store";
@@ -22,34 +24,72 @@ export interface Tools {
 
 /** Neighbouring steps of these kinds share one call to setfacl. */
 const BATCHED: readonly Step["do"][] = ["write-file", "set-permissions", "adjust"];
+const OTHERS_FILES: readonly Step["do"][] = ["adjust", "sweep"];
+const UNWRITABLE = /read-only file system|operation not permitted|not supported/i;
 
 /** Returns the run's id. */
 export function execute({ actions, during, after }: Plan, tools: Tools): string {
   const { layout, about, facts } = tools.desired.context;
-  // Whatever a git server can refuse, it refuses before the first change.
-  for (const { step } of actions) {
-    if (step.do === "clone" || step.do === "update-checkout")
-      remoteAt(tools, step.checkout.project.path).download(step.commit);
+  // The failures that the run goes on past, so that one stuck path or server holds up no other revocation.
+  const setbacks: Fault[] = [];
+  const skipped = new Set<Action>();
+  const result: Ledger = { ...after, checkouts: { ...after.checkouts } };
+
+  // A git server refuses before the first change. Only for a project that is new here does that stop the run.
+  for (const action of actions) {
+    const { step } = action;
+    if (step.do !== "clone" && step.do !== "update-checkout") continue;
+    const { path, git, ref } = step.checkout.project;
+    const before = own(facts.ledger?.checkouts ?? {}, path);
+    const faults = faultsOf(() => remoteAt(tools, path).download(step.commit));
+    if (faults.length === 0) continue;
+    if (before?.git !== git || before.ref !== ref) throw new HorizonError(faults);
+    setbacks.push(...faults);
+    skipped.add(action);
+    result.checkouts[path] = { ...before, writers: after.checkouts[path]?.writers ?? before.writers };
   }
+
   explaining(about, "write the ledger", () => writeLedger(layout, during));
   const monitored = facts.ledger !== undefined && MONITOR_UNIT in facts.ledger.units;
   const announced = explaining(about, "tell the monitor", () =>
     announceRun(layout, facts.operator, actions, monitored),
   );
-  for (const [first, ...rest] of batches(actions)) {
+  const carryOut = ([first, ...rest]: [Action, ...Action[]]): void => {
     const what = first.summary.split("\n")[0] + (rest.length > 0 ? `, and ${rest.length} more like it` : "");
     explaining(first.about, what, () =>
       perform(
         first.step,
         rest.map(({ step }) => step),
         tools,
+        result,
       ),
     );
+  };
+  for (const batch of batches(actions.filter((action) => !skipped.has(action)))) {
+    const faults = faultsOf(() => carryOut(batch));
+    if (faults.length > 0 && !(OTHERS_FILES.includes(batch[0].step.do) && UNWRITABLE.test(faults[0]?.problem ?? "")))
+      refuseAny(faults);
+    if (faults.length > 0) {
+      // One by one, to name the paths. The ledger keeps them for the next run.
+      setbacks.push(...(batch.length > 1 ? batch.flatMap((action) => faultsOf(() => carryOut([action]))) : faults));
+      result.regions = during.regions;
+    }
     announced.stillRunning();
   }
-  explaining(about, "write the ledger", () => writeLedger(layout, after));
+  explaining(about, "write the ledger", () => writeLedger(layout, result));
   announced.finished();
+  refuseAny(setbacks.map((fault) => ({ ...fault, problem: `${fault.problem}; all else was applied` })));
   return announced.id;
+}
+
+function faultsOf(work: () => unknown): readonly Fault[] {
+  try {
+    work();
+    return [];
+  } catch (error) {
+    if (isHorizonError(error)) return error.faults;
+    throw error;
+  }
 }
 
 function batches(actions: readonly Action[]): [Action, ...Action[]][] {
@@ -85,7 +125,7 @@ function remoteAt({ remotes }: Tools, path: string): Remote {
   return remote;
 }
 
-function perform(step: Step, alike: Step[], tools: Tools): void {
+function perform(step: Step, alike: Step[], tools: Tools, result: Ledger): void {
   const { layout, model, notices } = tools.desired.context;
   const all = <S extends Step>(first: S): S[] => [first, ...(alike as S[])];
   if (isCommandStep(step)) {
@@ -118,8 +158,13 @@ function perform(step: Step, alike: Step[], tools: Tools): void {
       return files.clearLeftovers(step.folders);
     case "clone":
       return git.clone(step, remoteAt(tools, step.checkout.project.path));
-    case "update-checkout":
-      return void notices.push(...git.updateCheckout(step, remoteAt(tools, step.checkout.project.path)));
+    case "update-checkout": {
+      const { path } = step.checkout.project;
+      const stayed = git.updateCheckout(step, remoteAt(tools, path));
+      const record = result.checkouts[path];
+      if (record && stayed.length > 0) result.checkouts[path] = { ...record, leftAt: step.from };
+      return void notices.push(...stayed);
+    }
     case "store-fork":
       return git.storeFork(layout, model.source?.git ?? "", step.commit, remoteAt(tools, model.root));
     case "stop-brain":

@@ -1,4 +1,3 @@
-import { randomBytes } from "node:crypto";
 import * as fs from "node:fs";
 import { posix } from "node:path";
 import { chunks } from "../../model/collections";
@@ -9,17 +8,8 @@ import { applyPolicy, type Policy } from "../../targets/host/state/policy";
 import { BATCH, writePermissions } from "../system/acls";
 import { at, closing, codeOf, HANDLE, inFolderOf, listPath, openFolder, unlessMissing } from "../system/descriptors";
 import { closeAll, type Handle, hasAcl, statForChange, withInodes } from "../system/inodes";
+import { isStaged, keptName, stagedName } from "../system/our-names";
 import { inherited, run } from "../system/programs";
-
-const STAGED = ".horizon_aios_staged-";
-
-/** The names that a run gives a file on its way in, and one that it sets aside. */
-export const OUR_NAMES = { staged: /\/\.horizon_aios_staged-\w+(\/|$)/, kept: /\.horizon_aios_kept-[\w-]+/ };
-
-/** Random, so that nobody who can write the folder can take the name first. */
-export function stagedName(): string {
-  return STAGED + randomBytes(8).toString("hex");
-}
 
 function exists(entry: string): boolean {
   return fs.lstatSync(entry, { throwIfNoEntry: false }) !== undefined;
@@ -28,8 +18,9 @@ function exists(entry: string): boolean {
 /** Closed to all but its owner; a later step opens it. */
 export function makeFolder({ path, loose, permissions }: FolderNode): void {
   inFolderOf(path, (entry) => {
-    // The ledger's folders, and those of a clone, are there already.
-    if (fs.lstatSync(entry, { throwIfNoEntry: false })?.isDirectory()) return;
+    // The ledger's folders are there already, and so may be a folder or a file that a clone has brought.
+    const found = fs.lstatSync(entry, { throwIfNoEntry: false });
+    if (found?.isDirectory() || (loose && found?.isFile())) return;
     fs.mkdirSync(entry, 0o700);
     if (!loose) return;
     closing(fs.openSync(entry, HANDLE | fs.constants.O_DIRECTORY), (folder) => {
@@ -115,10 +106,9 @@ export function remove(path: string, folder: boolean): void {
   }
 }
 
-/** Nothing that is in our way gets deleted. The new name has no ending that any program would load. */
+/** Nothing that is in our way gets deleted. */
 export function setAside(path: string): void {
-  const stamp = `${new Date().toISOString().replace(/[-:]|\..*/g, "")}-${randomBytes(3).toString("hex")}`;
-  inFolderOf(path, (entry) => fs.renameSync(entry, `${entry}.horizon_aios_kept-${stamp}`));
+  inFolderOf(path, (entry) => fs.renameSync(entry, keptName(entry)));
 }
 
 export function move(from: string, to: string): void {
@@ -134,7 +124,7 @@ export function removeTree(path: string): void {
 
 export function clearLeftovers(folders: readonly string[]): void {
   for (const folder of folders) {
-    for (const name of listPath(folder).filter((one) => one.startsWith(STAGED))) {
+    for (const name of listPath(folder).filter((one) => isStaged(`/${one}`))) {
       const path = `${folder}/${name}`;
       const stats = inFolderOf(path, (entry) => fs.lstatSync(entry));
       if (!stats.isDirectory()) remove(path, false);

@@ -6,7 +6,7 @@ import { at, closing, HANDLE, inFolderOf } from "../system/descriptors";
 import { asAccount, attempt, inherited, run } from "../system/programs";
 import { GIT, type Remote, WANTED_REF } from "../system/remote";
 import { scratchFolder } from "../system/scratch";
-import { stagedName } from "./file-steps";
+import { stagedName } from "../system/our-names";
 
 const UPDATE_TIMEOUT = 10 * 60_000;
 

@@ -1,16 +1,19 @@
 import { constants, fstatSync, openSync, unlinkSync } from "node:fs";
+import { own } from "../../model/collections";
 import { type Fault, quoted } from "../../model/faults";
 import { ancestorsOf } from "../../model/paths";
 import type { DesiredHost } from "../../targets/host/desired/types";
 import { at, closing, codeOf, O_TMPFILE, openFolder } from "../system/descriptors";
 import { attempt, inherited } from "../system/programs";
-import { stagedName } from "./file-steps";
+import { stagedName } from "../system/our-names";
 
 /** Tries an ACL on each file system that must hold one. getfacl cannot tell: without ACLs it shows the mode. */
 export function checkFileSystems({ context, regions }: DesiredHost): Fault[] {
   const { model, layout, facts, about, request } = context;
   if (request.destroy) return [];
-  const granted = [...regions.values()].filter(({ top }) => top && top.access.size > 0);
+  const granted = [...regions.values()].filter(
+    ({ path, top }) => top && top.access.size > 0 && !own(facts.ledger?.regions ?? {}, path),
+  );
   const tried = new Set<number>();
   return [...[model.root, layout.brains, layout.projects, "/etc"].map((path) => ({ path, about })), ...granted].flatMap(
     ({ path, about }) => {

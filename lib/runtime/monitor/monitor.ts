@@ -4,7 +4,7 @@ import type { Model } from "../../model/model";
 import { layoutOf, logFolder } from "../../posture/layout";
 import { Chain, type Fields, readAnchor } from "../audit/chain";
 import { Runs } from "../audit/runs";
-import { OUR_NAMES } from "../execute/file-steps";
+import { isStaged } from "../system/our-names";
 import { attempt } from "../system/programs";
 import { bytesOf } from "../system/walk";
 import { eventsOf, type FileEvent, pathFields } from "./events";
@@ -160,7 +160,7 @@ export class Monitor {
         // What moves with its folder keeps its old time, so a move is placed as a deletion is.
         const [earliest, latest] = at === undefined || at < this.current ? [this.current, now] : [at, at];
         const run = this.runs.behind(path, earliest, latest);
-        if (run !== undefined && transient && OUR_NAMES.staged.test(path)) return [];
+        if (run !== undefined && transient && isStaged(path)) return [];
         const flags = { is_directory: folder || undefined, transient, missed: missed || undefined };
         return [{ event, ...pathFields("src", src), ...pathFields("dest", dest), ...flags, run_id: run }];
       });

@@ -94,8 +94,8 @@ export function observeGit(
     try {
       return remote.resolve();
     } catch (error) {
-      // A git server that is down must not hold up a revocation.
-      if (known === undefined || !isHorizonError(error) || error.faults[0]?.field !== "git") throw error;
+      // A git server that is down, or a branch that was merged and deleted, must not hold up a revocation.
+      if (known === undefined || !isHorizonError(error) || !error.faults[0]) throw error;
       notices.push(`${error.faults[0].construct}: ${error.faults[0].problem}, so it stays at ${known.slice(0, 12)}.`);
       return known;
     }

@@ -3,6 +3,7 @@ import { posix } from "node:path";
 import { chunks, unique } from "../../model/collections";
 import { digestOf } from "../../model/digest";
 import type { DesiredHost, Node } from "../../targets/host/desired/types";
+import { HOST } from "../../targets/host/host-paths";
 import { locator } from "../../targets/host/plan/locations";
 import { staleFiles } from "../../targets/host/plan/marks";
 import type { Inode, Observed, UnitState } from "../../targets/host/state/facts";
@@ -83,11 +84,15 @@ function readOwnersFile(descriptor: number): Buffer | undefined {
 function observeUnits({ units, context: { facts } }: DesiredHost): Map<string, UnitState> {
   const names = unique([...units.map(({ name }) => name), ...Object.keys(facts.ledger?.units ?? {})]);
   if (names.length === 0 || !facts.systemd) return new Map();
-  const shown = showUnits(names, ["ActiveState", "UnitFileState"]);
+  const shown = showUnits(names, ["ActiveState"]);
+  // systemd's own UnitFileState is cached, and misses a link that was removed by hand.
+  const enabled = new Set(
+    ["multi-user", "timers"].flatMap((target) => facts.list(`${HOST.units}/${target}.target.wants`)),
+  );
   return new Map(
     names.map((name, index) => {
-      const { ActiveState = "inactive", UnitFileState } = shown[index] ?? {};
-      return [name, { enabled: UnitFileState === "enabled", active: !["inactive", "failed"].includes(ActiveState) }];
+      const { ActiveState = "inactive" } = shown[index] ?? {};
+      return [name, { enabled: enabled.has(name), active: !["inactive", "failed"].includes(ActiveState) }];
     }),
   );
 }

@@ -1,8 +1,21 @@
-import { closeSync, lstatSync, type PathLike, type Stats } from "node:fs";
+import {
+  closeSync,
+  fchmodSync,
+  fchownSync,
+  futimesSync,
+  lstatSync,
+  openSync,
+  type PathLike,
+  renameSync,
+  type Stats,
+  unlinkSync,
+} from "node:fs";
 import type { Inode, Stat } from "../../targets/host/state/facts";
 import { aclOf } from "../../targets/host/state/permissions";
 import { readAcls } from "./acls";
-import { toStat } from "./descriptors";
+import { closing, toStat, unlessMissing } from "./descriptors";
+import { stagedName } from "./our-names";
+import { inherited, run } from "./programs";
 
 export interface Handle {
   readonly descriptor: number;
@@ -45,4 +58,22 @@ function isOnlyName(opened: Stats, entry: PathLike): boolean {
 export function statForChange(opened: Stats, entry: PathLike): Stat {
   const stat = toStat(opened);
   return stat.type === "file" && !isOnlyName(opened, entry) ? { ...stat, links: 2 } : stat;
+}
+
+/** Gives `entry`, in the working directory, an inode of its own with the same content and owner. False if it cannot. */
+export function replaceWithCopy(original: number, { uid, gid, mode, atime, mtime }: Stats, entry: PathLike): boolean {
+  const staged = stagedName();
+  try {
+    closing(openSync(staged, "wx", 0o600), (copy) => {
+      run(["cp", "--reflink=auto", "--", inherited(0), inherited(1)], { descriptors: [original, copy] });
+      fchownSync(copy, uid, gid);
+      fchmodSync(copy, mode & 0o777);
+      futimesSync(copy, atime, mtime);
+    });
+    renameSync(staged, entry);
+    return true;
+  } catch {
+    unlessMissing(() => lstatSync(staged) && unlinkSync(staged));
+    return false;
+  }
 }

@@ -2,7 +2,7 @@ import { quoted } from "../../model/faults";
 import { walkStops } from "../../targets/host/desired/regions";
 import type { DesiredHost, Region } from "../../targets/host/desired/types";
 import { DEVIATIONS_SHOWN } from "../../targets/host/plan/access";
-import type { Deviation } from "../../targets/host/state/facts";
+import type { Deviation, Stat } from "../../targets/host/state/facts";
 import { type Acl, type Permissions, samePermissions } from "../../targets/host/state/permissions";
 import { applyPolicy, isHardLinked } from "../../targets/host/state/policy";
 import { writePermissions } from "./acls";
@@ -31,13 +31,20 @@ export class Sweeper {
     return found;
   }
 
+  /** A file that cannot be changed fails the sweep only after all the others are done. */
   correct(region: Region): void {
+    let failure: Error | undefined;
     this.visit(region, true, (deviating) => {
-      writePermissions(
-        deviating.map(({ visit, wanted }) => ({ descriptor: visit.descriptor, stat: visit.stat, permissions: wanted })),
-      );
+      try {
+        writePermissions(
+          deviating.map(({ visit: { descriptor, stat }, wanted }) => ({ descriptor, stat, permissions: wanted })),
+        );
+      } catch (error) {
+        failure ??= error as Error;
+      }
       return true;
     });
+    if (failure) throw failure;
   }
 
   notices(): string[] {
@@ -57,18 +64,26 @@ export class Sweeper {
     const skipped = (path: string, why: string): void => {
       if (this.skipped.size < DEVIATIONS_SHOWN) this.skipped.add(`Skipped ${quoted(path)}: ${why}.`);
     };
+    // Its other name may be in the brain's workspace, as after `git clone`, and must stay the brain's.
+    const policy = region.deep ?? region.children;
+    const detaches = ({ uid }: Stat): boolean =>
+      changing && policy?.brains.has(`u:${uid}`) === true && !policy.writers.has(`u:${uid}`);
     this.hardLinked.delete(region.path);
-    walk(region.path, { recursive: region.deep !== undefined, stops: this.stops, changing, skipped }, (batch) => {
-      const deviating = [];
-      for (const visit of batch) {
-        const { wanted, withheld } = judge(visit);
-        if (wanted) deviating.push({ visit, wanted });
-        if (!withheld) continue;
-        const { count = 0, example = bytesOf(visit.rawPath).toString() } = this.hardLinked.get(region.path) ?? {};
-        this.hardLinked.set(region.path, { count: count + 1, example });
-      }
-      return act(deviating);
-    });
+    walk(
+      region.path,
+      { recursive: region.deep !== undefined, stops: this.stops, changing, skipped, detaches },
+      (batch) => {
+        const deviating = [];
+        for (const visit of batch) {
+          const { wanted, withheld } = judge(visit);
+          if (wanted) deviating.push({ visit, wanted });
+          if (!withheld) continue;
+          const { count = 0, example = bytesOf(visit.rawPath).toString() } = this.hardLinked.get(region.path) ?? {};
+          this.hardLinked.set(region.path, { count: count + 1, example });
+        }
+        return act(deviating);
+      },
+    );
   }
 }
 

@@ -1,8 +1,8 @@
 import { closeSync, constants, fstatSync, openSync, readdirSync } from "node:fs";
-import type { Inode } from "../../targets/host/state/facts";
+import type { Inode, Stat } from "../../targets/host/state/facts";
 import { BATCH } from "./acls";
 import { at, closing, codeOf, HANDLE, openFolder, toStat, unlessMissing } from "./descriptors";
-import { closeAll, type Handle, hasAcl, statForChange, withInodes } from "./inodes";
+import { closeAll, type Handle, hasAcl, replaceWithCopy, statForChange, withInodes } from "./inodes";
 
 /** Each level holds a descriptor open. */
 const DEEPEST = 256;
@@ -20,6 +20,8 @@ export interface WalkOptions {
   readonly stops: ReadonlySet<string>;
   /** The files will be changed, so make sure that each has no other name. */
   readonly changing: boolean;
+  /** Picks the files with several names that first get a copy of their own here. */
+  readonly detaches?: (stat: Stat) => boolean;
   readonly skipped: (path: string, why: string) => void;
 }
 
@@ -46,7 +48,12 @@ export function walk(top: string, options: WalkOptions, visit: (batch: Visit[]) 
   };
 
   /** Returns a second handle on a folder that is to be entered. */
-  const admit = (entry: Buffer | string, rawPath: string, depth: number): number | undefined => {
+  const admit = (
+    entry: Buffer | string,
+    rawPath: string,
+    depth: number,
+    mayDetach: boolean = true,
+  ): number | undefined => {
     const descriptor = unlessMissing(() => openSync(entry, HANDLE));
     if (descriptor === undefined) return undefined;
     let kept = false;
@@ -56,6 +63,15 @@ export function walk(top: string, options: WalkOptions, visit: (batch: Visit[]) 
       if (stat.type === "folder" && stats.dev !== dev) return void skip(rawPath, "it is another file system");
       if (!hasAcl(stat)) return undefined;
 
+      if (
+        mayDetach &&
+        stats.isFile() &&
+        stats.nlink > 1 &&
+        options.detaches?.(stat) &&
+        replaceWithCopy(descriptor, stats, entry)
+      ) {
+        return admit(entry, rawPath, depth, false);
+      }
       kept = batch.push({ descriptor, stat, rawPath, depth }) > 0;
       if (stat.type !== "folder" || !options.recursive) return undefined;
       if (depth >= DEEPEST) return void skip(rawPath, `what it holds is more than ${DEEPEST} folders deep`);

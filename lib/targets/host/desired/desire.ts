@@ -1,5 +1,6 @@
 import { type Fault, label, refuseAny } from "../../../model/faults";
 import type { Model } from "../../../model/model";
+import { isWithin } from "../../../model/paths";
 import { layoutOf } from "../../../posture/layout";
 import { mergePosture } from "../../../posture/overrides";
 import { WRITE } from "../../../posture/rights";
@@ -16,7 +17,7 @@ import { Owners } from "./owners";
 import { addProjectFolders, checkRulePaths } from "./project-folders";
 import { regionRecordsOf, regionsOf } from "./regions";
 import { addServices } from "./services";
-import type { Checkout, Context, DesiredHost, Identities, Unit } from "./types";
+import type { Context, DesiredHost, Identities, Unit } from "./types";
 import { addWorkspace } from "./workspaces";
 
 /** To destroy is to converge on a declaration of nothing. */
@@ -74,7 +75,10 @@ export function desire(context: Context): DesiredHost {
     units,
     regionRecords,
     regions: regionsOf(inputs, regionRecords),
-    checkouts: checkoutsOf(model, table, owners),
+    checkouts: model.projects.flatMap(({ git, ...project }) =>
+      git === undefined ? [] : [{ project: { ...project, git }, owner: owners.of(project.path) }],
+    ),
+    writersOf: (path) => writersOf(path, table, owners),
     explain: (path, principals) => {
       const held = table.on(path);
       return principals.map((who) => held.get(who)?.about).find((cause) => cause !== undefined);
@@ -83,15 +87,14 @@ export function desire(context: Context): DesiredHost {
   };
 }
 
-function checkoutsOf(model: Model, table: AccessTable, owners: Owners): Checkout[] {
-  return model.projects.flatMap(({ git, ...project }): Checkout[] => {
-    if (git === undefined) return [];
-    const owner = owners.of(project.path);
-    const inside = table.paths().filter((path) => `${path}/`.startsWith(`${project.path}/`));
-    const entries = [...table.below(project.path).values(), ...inside.flatMap((path) => table.at(path))];
-    const writers: Who[] = [`u:${owner.uid}`, ...entries.filter(({ rights }) => rights & WRITE).map(({ who }) => who)];
-    return [{ project: { ...project, git }, owner, writers: writers.filter((who) => who !== "u:0") }];
-  });
+function writersOf(path: string, table: AccessTable, owners: Owners): Who[] {
+  const inside = table.paths().filter((one) => isWithin(one, path));
+  const entries = [...table.below(path).values(), ...inside.flatMap((one) => table.at(one))];
+  const writers: Who[] = [
+    `u:${owners.of(path).uid}`,
+    ...entries.filter(({ rights }) => rights & WRITE).map(({ who }) => who),
+  ];
+  return writers.filter((who) => who !== "u:0");
 }
 
 function namer({ users, groups }: Facts, identities: Identities): (who: Who) => string {

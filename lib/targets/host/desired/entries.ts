@@ -1,7 +1,7 @@
 import { groupBy, unique } from "../../../model/collections";
 import { grantLabel, label, quoted } from "../../../model/faults";
 import { LIMITS } from "../../../model/fields";
-import { ancestorsOf, isWithin } from "../../../model/paths";
+import { ancestorsOf, isBelow, isWithin } from "../../../model/paths";
 import { ALL, EXECUTE, GRANT_RIGHTS, RIGHTS } from "../../../posture/rights";
 import { BRAINS, HUMANS, type Rule } from "../../../posture/rules";
 import type { Who } from "../state/permissions";
@@ -123,6 +123,14 @@ function passagesTo(context: Context, { groups, brains }: Identities, entries: E
       .filter(({ who }) => !passes(who));
     const crowded = 2 * table.below(path).size + unique(needed.map(({ who }) => who)).length > 2 * LIMITS.brainsPerPath;
     const chosen = needed.map((crossing) => (crowded ? { ...crossing, who: groupOf(crossing.who) } : crossing));
-    return [...groupBy(chosen, (crossing) => crossing.who).values()].map(([first]) => first);
+    const passages = [...groupBy(chosen, (crossing) => crossing.who).values()].map(([first]) => first);
+    // With a default ACL, what is made beside the passage is born closed.
+    const closes = isBelow(path, model.root) && !layout.folders.includes(path) && !held.has(brainsGroup);
+    return [
+      ...passages,
+      ...passages
+        .slice(0, Number(closes))
+        .map((one): Entry => ({ ...one, who: brainsGroup, rights: 0, reach: "later" })),
+    ];
   });
 }

@@ -26,7 +26,8 @@ export function addProjectFolders(context: Context, { humans }: Identities, owne
   ];
   for (const { about, path } of targets) {
     const ours = isBelow(path, layout.projects);
-    const mayCreate = ours || projects.has(path);
+    const wasFile = own(context.facts.ledger?.regions ?? {}, path)?.file === true;
+    const mayCreate = (ours && !wasFile) || projects.has(path);
     if (!checkPath(context, about, path, mayCreate)) continue;
     // A grant may name a single file, but never in place of a project.
     if (mayCreate && (projects.has(path) || context.facts.stat(path)?.type !== "file")) make(about, path);
@@ -56,7 +57,8 @@ function checkPath(
     return type !== "folder" && !(type === "file" && one === path);
   });
   // Under projects/ the obstacle is set aside, and the folder made again.
-  if (obstacle === undefined ? mayCreate || facts.stat(path) : known && isBelow(path, layout.projects)) return true;
+  if (obstacle === undefined ? mayCreate || facts.stat(path) : known && mayCreate && isBelow(path, layout.projects))
+    return true;
 
   const [problem, fix] =
     obstacle === undefined

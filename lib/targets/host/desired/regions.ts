@@ -2,7 +2,7 @@ import { posix } from "node:path";
 import { own, unique } from "../../../model/collections";
 import { label } from "../../../model/faults";
 import { ancestorsOf, isBelow, isWithin } from "../../../model/paths";
-import { WRITE } from "../../../posture/rights";
+import { EXECUTE, WRITE } from "../../../posture/rights";
 import type { Rule } from "../../../posture/rules";
 import type { RegionRecord } from "../state/ledger";
 import { ROOT, type Who } from "../state/permissions";
@@ -49,6 +49,7 @@ export function regionRecordsOf({ context, identities, table, owners, nodes }: I
     const record: RegionRecord = {
       top: unique(entries.map(({ who }) => who)).sort(),
       deep: unique(entries.filter(spreads).map(({ who }) => who)).sort(),
+      file: (stat ? stat.type === "file" : own(facts.ledger?.regions ?? {}, path)?.file) || undefined,
       formerOwners: changesHands && !owners.brains.has(`u:${stat.uid}`) ? [stat.uid] : [],
     };
     if (record.top.length + record.deep.length + record.formerOwners.length > 0) records[path] = record;
@@ -93,6 +94,7 @@ export function regionsOf(inputs: Inputs, records: Readonly<Record<string, Regio
       formerOwners: known.flatMap((record) => record.formerOwners).filter((uid) => uid !== owners.of(path).uid),
       claimed: inSystem,
       exclusive: inSystem,
+      hidden: false,
       opens: inSystem ? "public" : "once",
     };
     const held = [...table.on(path, isTree).values()];
@@ -104,15 +106,19 @@ export function regionsOf(inputs: Inputs, records: Readonly<Record<string, Regio
       writers: writersAmong([...table.below(posix.dirname(path)).values()]),
       claimed: inSystem || owners.isDeclared(path),
       exclusive: inSystem || isolating.has(posix.dirname(path)),
+      hidden: isBelow(path, model.root),
       opens: "always",
     };
     const walks = inSystem || inside.defaults.size + inside.revoked.size + inside.formerOwners.length > 0;
+    const passable =
+      isWithin(path, model.root) && !inSystem && [...table.on(path).values()].some(({ rights }) => rights === EXECUTE);
     const cause = [...table.at(path), ...passed].find((entry) => entry.rights !== 0)?.about;
     return {
       path,
       about: cause ?? projects.get(path) ?? context.about,
       top: isExact(nodes.get(path)) ? undefined : top,
-      children: isolating.has(path) ? { ...inside, exclusive: true } : undefined,
+      children:
+        isolating.has(path) || passable ? { ...inside, exclusive: isolating.has(path), hidden: true } : undefined,
       deep: walks ? inside : undefined,
     };
   };

@@ -96,8 +96,6 @@ export interface Region {
 export interface Checkout {
   readonly project: ProjectModel & { readonly git: string };
   readonly owner: Owner;
-  /** All but root that can write it under this declaration. */
-  readonly writers: readonly Who[];
 }
 
 export interface Unit {
@@ -114,6 +112,8 @@ export interface DesiredHost extends Identities {
   readonly regions: ReadonlyMap<string, Region>;
   readonly regionRecords: Readonly<Record<string, RegionRecord>>;
   readonly checkouts: readonly Checkout[];
+  /** All but root that can write at or below `path` under this declaration. */
+  readonly writersOf: (path: string) => Who[];
   readonly units: readonly Unit[];
   /** The rule or grant that decides what one of `principals` may do at `path`. */
   readonly explain: (path: string, principals: readonly Who[]) => string | undefined;

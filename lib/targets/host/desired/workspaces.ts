@@ -4,6 +4,7 @@ import { ALL } from "../../../posture/rights";
 import { gitconfigInclude, managedGitconfig } from "../../../workspace/git";
 import { instructionFiles } from "../../../workspace/instructions";
 import { provisionRecord } from "../../../workspace/records";
+import type { Facts } from "../state/facts";
 import { STICKY } from "../state/permissions";
 import type { NodeSet } from "./node-set";
 import type { Context, HostBrain, Identities } from "./types";
@@ -14,7 +15,7 @@ export function workspaceKey(uid: number, name: string): string {
 }
 
 export function addWorkspace(
-  { model, layout }: Context,
+  { model, layout, facts }: Context,
   { groups }: Identities,
   brain: HostBrain,
   nodes: NodeSet,
@@ -33,7 +34,7 @@ export function addWorkspace(
 
   const managed = {
     ...instructionFiles(model, brain.model),
-    [MANAGED_GITCONFIG]: managedGitconfig(brain.model, workspace),
+    [MANAGED_GITCONFIG]: managedGitconfig(brain.model, workspace, (folder) => repositoriesIn(facts, folder, uid)),
     [PROVISION_RECORD]: provisionRecord(model, brain.model, { ...record, brainsGroup: groups.brains.name }),
   };
   for (const [name, content] of Object.entries(managed)) {
@@ -45,4 +46,13 @@ export function addWorkspace(
   for (const { id, path, link } of brain.model.grants) {
     nodes.link(grantLabel(brain.name, id), inWorkspace(link), path, workspaceKey(uid, link));
   }
+}
+
+const MOST_SEARCHED = 1000;
+
+/** Others' repositories directly inside a folder that is not one itself. Git already trusts the brain's own. */
+function repositoriesIn(facts: Facts, folder: string, uid: number): string[] {
+  const names = facts.list(folder);
+  if (names.includes(".git") || names.length > MOST_SEARCHED) return [];
+  return names.filter((name) => ![undefined, uid].includes(facts.stat(`${folder}/${name}/.git`)?.uid)).sort();
 }

@@ -3,6 +3,7 @@ import { label, quoted } from "../../../model/faults";
 import { ancestorsOf, isBelow } from "../../../model/paths";
 import { isRootsFolder } from "../desired/ownership";
 import type { Checkout, DesiredHost } from "../desired/types";
+import type { Facts } from "../state/facts";
 import type { CheckoutRecord } from "../state/ledger";
 import { type Owner, plain, ROOT } from "../state/permissions";
 import type { Action } from "./actions";
@@ -18,46 +19,60 @@ const short = (commit: string): string => commit.slice(0, 12);
 
 export function planCheckouts(desired: DesiredHost): GitPlan {
   const { facts, notices } = desired.context;
-  const recorded = facts.ledger?.checkouts ?? {};
-  const plan: GitPlan = { actions: [], during: { ...recorded }, after: {} };
+  // A checkout is remembered while it exists, declared or not, and so is everybody who can write it.
+  const known = Object.entries(facts.ledger?.checkouts ?? {}).filter(([path]) => facts.list(path).length > 0);
+  const recorded = Object.fromEntries(
+    known.map(([path, record]) => [
+      path,
+      { ...record, writers: unique([...record.writers, ...desired.writersOf(path)]).sort() },
+    ]),
+  );
+  const plan: GitPlan = { actions: [], during: { ...facts.ledger?.checkouts, ...recorded }, after: { ...recorded } };
 
   for (const checkout of desired.checkouts) {
     const { id, path, git, ref } = checkout.project;
     const about = label("Project", id);
     const previous = own(recorded, path);
-    const commit = facts.commits.get(path) ?? previous?.commit;
+    const commit = facts.commits.get(path);
     if (commit === undefined) continue;
 
     if (facts.list(path).length === 0) {
       const summary = `clone ${quoted(git)} at ${short(commit)} into ${quoted(path)}`;
       plan.actions.push({ phase: "clone", about, summary, step: { do: "clone", checkout, commit } });
-      plan.during[path] = plan.after[path] = { git, ref, commit, writers: unique(checkout.writers).sort() };
+      plan.during[path] = plan.after[path] = { git, ref, commit, writers: unique(desired.writersOf(path)).sort() };
     } else if (!previous) {
       notices.push(`${about}: ${quoted(path)} already holds files, so nothing is cloned into it.`);
+    } else if (previous.commit === commit && previous.git === git && previous.ref === ref) {
+      if (previous.leftAt === undefined || headOf(facts, path) === commit) continue;
+      notices.push(`${about}: local work kept ${quoted(path)} from moving to ${short(commit)}. Merge that by hand.`);
     } else {
-      const writers = unique([...previous.writers, ...checkout.writers]).sort();
-      plan.during[path] = plan.after[path] = { ...previous, writers };
-      if (previous.commit === commit && previous.git === git && previous.ref === ref) continue;
-      const as = updater(desired, checkout, writers);
+      const as = updater(desired, checkout, previous.writers);
       if (!as) {
         notices.push(
           `${about}: others could write its .git, so we run no git in it. Move it to ${short(commit)} by hand.`,
         );
         continue;
       }
-      const summary = `fetch ${quoted(git)}, and move ${quoted(path)} from ${short(previous.commit)} to ${short(commit)} unless it has local work`;
-      const step = { do: "update-checkout", checkout, from: previous.commit, commit, as } as const;
-      plan.actions.push({ phase: "fill", about, summary, step });
-      plan.after[path] = { git, ref, commit, writers };
+      const from = previous.leftAt ?? previous.commit;
+      const summary = `fetch ${quoted(git)}, and move ${quoted(path)} from ${short(from)} to ${short(commit)} unless it has local work`;
+      plan.actions.push({ phase: "fill", about, summary, step: { do: "update-checkout", checkout, from, commit, as } });
+      plan.after[path] = { git, ref, commit, writers: previous.writers };
     }
   }
   return plan;
 }
 
+/** Read as text, since root runs no git there. */
+function headOf(facts: Facts, path: string): string | undefined {
+  const head = facts.read(`${path}/.git/HEAD`)?.trim();
+  const branch = /^ref: (refs\/heads\/[\w/-][\w./-]*)$/.exec(head ?? "")?.[1];
+  return branch === undefined || branch.includes("..") ? head : facts.read(`${path}/.git/${branch}`)?.trim();
+}
+
 /** Git runs what `.git` tells it to, so it runs as an account that nobody who could write there gains by. */
 function updater(
-  { context, brains }: DesiredHost,
-  { project, owner, writers: now }: Checkout,
+  { context, brains, writersOf }: DesiredHost,
+  { project, owner }: Checkout,
   ever: string[],
 ): Owner | undefined {
   const others = ever.filter((who) => who !== `u:${owner.uid}`);
@@ -67,7 +82,9 @@ function updater(
     return stats.every((stat) => stat && isRootsFolder(stat)) ? ROOT : undefined;
   }
   // An enrolled human can already act as any brain, through its workspace.
-  const brain = brains.find(({ uid }) => others.length === 1 && others[0] === `u:${uid}` && now.includes(`u:${uid}`));
+  const brain = brains.find(
+    ({ uid }) => others.length === 1 && others[0] === `u:${uid}` && writersOf(project.path).includes(`u:${uid}`),
+  );
   return brain && { uid: brain.uid, gid: brain.gid };
 }
 

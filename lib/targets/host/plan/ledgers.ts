@@ -1,4 +1,6 @@
 import { own, sortedBy, unique } from "../../../model/collections";
+import { quoted } from "../../../model/faults";
+import { isWithin } from "../../../model/paths";
 import { updatedAt } from "../desired/install-tree";
 import { declarationDigest } from "../desired/ownership";
 import type { DesiredHost } from "../desired/types";
@@ -33,6 +35,7 @@ export function planLedgers(desired: DesiredHost, git: GitPlan): { during: Ledge
   // A run from no stack leaves a stack's claim as it is.
   const keepsOwner = request.stack === undefined && !request.takeOver;
 
+  const regions = planRegionRecords(desired);
   const after: Ledger = {
     version: LEDGER_VERSION,
     install: model.id,
@@ -47,22 +50,12 @@ export function planLedgers(desired: DesiredHost, git: GitPlan): { during: Ledge
     ]),
     groups: localGroups(desired),
     files: sorted([...Object.entries(before?.files ?? {}).filter(([key]) => !gone.has(key)), ...marks]),
-    regions: sorted(
-      Object.entries(desired.regionRecords).flatMap(([path, { top, deep }]) =>
-        top.length + deep.length > 0 ? [[path, { top, deep, formerOwners: [] }]] : [],
-      ),
-    ),
+    regions: regions.after,
     checkouts: git.after,
     source: source ?? (request.destroy ? before?.source : undefined),
     units: sorted(desired.units.map(({ name, digest }) => [name, digest ?? ""])),
   };
 
-  const regions = Object.entries(desired.regionRecords).map(([path, record]) => {
-    const old = own(before?.regions ?? {}, path) ?? record;
-    const both = <T>(a: T[], b: T[]): T[] => unique([...a, ...b]);
-    const formerOwners = both(old.formerOwners, record.formerOwners);
-    return [path, { top: both(old.top, record.top), deep: both(old.deep, record.deep), formerOwners }] as const;
-  });
   const during: Ledger = {
     ...after,
     stack: after.stack ?? (request.destroy ? before?.stack : undefined),
@@ -78,10 +71,37 @@ export function planLedgers(desired: DesiredHost, git: GitPlan): { during: Ledge
         marks.map(([key, mark]) => [key, unique([...(own(before?.files ?? {}, key) ?? []), ...mark])]),
       ),
     },
-    regions: { ...before?.regions, ...Object.fromEntries(regions) },
+    regions: regions.during,
     checkouts: git.during,
     source: before?.source,
     units: { ...Object.fromEntries(desired.units.map(({ name }) => [name, ""])), ...before?.units },
   };
+  return { during, after };
+}
+
+function planRegionRecords({ context, regionRecords }: DesiredHost): Record<"during" | "after", Ledger["regions"]> {
+  const { model, facts, notices } = context;
+  const before = facts.ledger?.regions ?? {};
+  const both = <T>(a: readonly T[] = [], b: readonly T[] = []): T[] => unique([...a, ...b]).sort();
+  const [during, after]: [Ledger["regions"], Ledger["regions"]] = [{}, {}];
+
+  for (const path of both(Object.keys(before), Object.keys(regionRecords))) {
+    const [old, now] = [own(before, path), own(regionRecords, path)];
+    const merged = {
+      ...now,
+      top: both(old?.top, now?.top),
+      deep: both(old?.deep, now?.deep),
+      formerOwners: both(old?.formerOwners, now?.formerOwners),
+    };
+    during[path] = merged;
+    // It may be on a volume that is not mounted, or have been moved with its entries.
+    const unreachable = !isWithin(path, model.root) && (facts.stat(path)?.type ?? "link") === "link";
+    if (unreachable && merged.deep.length > (now?.deep.length ?? 0)) {
+      after[path] = merged;
+      notices.push(
+        `${quoted(path)} is gone, so its grants were NOT revoked. Put it back and apply; if it was deleted, an empty folder will do.`,
+      );
+    } else if (now && now.top.length + now.deep.length > 0) after[path] = { ...now, formerOwners: [] };
+  }
   return { during, after };
 }

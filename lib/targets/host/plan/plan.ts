@@ -44,7 +44,9 @@ export function plan(desired: DesiredHost, observed: Observed): Plan {
   ].sort((a, b) => PHASES.indexOf(a.phase) - PHASES.indexOf(b.phase));
 
   const ledgers = planLedgers(desired, git);
-  const stored = (ledger: Ledger): unknown => JSON.parse(formatLedger(ledger));
+  // Whether a path is a file is something that we learn, and no reason for a run.
+  const stored = (ledger: Ledger): unknown =>
+    JSON.parse(formatLedger(ledger), (key, value: unknown) => (key === "file" ? undefined : value));
   if (actions.length === 0 && !(facts.ledger && isDeepStrictEqual(stored(facts.ledger), stored(ledgers.after)))) {
     actions.push({ phase: "start", about, summary: "record the declaration in the ledger", step: { do: "record" } });
   }

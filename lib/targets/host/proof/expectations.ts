@@ -32,7 +32,7 @@ export interface Probe {
 /** What is at a path in the governed folders, beyond our own nodes. */
 export interface Survey {
   readonly stat: (path: string) => Stat | undefined;
-  /** The entries of the folders whose children are private to their owners. */
+  /** The entries of the folders that some may enter but not list. */
   readonly privateEntries: readonly { path: Buffer; stat: Stat }[];
   readonly deviations: readonly Deviation[];
 }
@@ -74,7 +74,9 @@ export class Expectations {
     );
     this.looseTops = [...desired.regions.values()]
       .filter(({ path, top }) => top && top.access.size + Number(top.exclusive) > 0 && !isWithin(model.root, path))
-      .map(({ path }) => path);
+      .map(({ path }) => path)
+      // The plan says so when a granted path is gone; nothing leaks there.
+      .filter((path) => survey.stat(path) !== undefined || desired.nodes.has(path));
   }
 
   *probesFor(actor: Actor): Iterable<Probe> {
@@ -105,6 +107,8 @@ export class Expectations {
     for (const { path, stat } of this.survey.privateEntries) {
       const region = this.desired.regions.get(posix.dirname(path.toString()));
       const isOwn = stat.uid === actor.uid && actor.kind !== "brain";
+      // Beside a passage, only brains are kept out.
+      if (!region?.children?.exclusive && (actor.kind !== "brain" || stat.uid === actor.uid)) continue;
       if (isOwn || isHardLinked(stat) || namedRights(region?.children?.access ?? new Map(), actor.principals)) continue;
       yield* probes(path, stat.type === "folder", 0);
     }

@@ -28,6 +28,8 @@ const regionRecord = z.object({
   /** The principals with an entry on the path itself, and on all below it. */
   top: z.array(who),
   deep: z.array(who),
+  /** It was a single file, so no folder is made in its place. */
+  file: z.optional(z.boolean()),
   /** Whose files are being handed to a project's new owner. */
   formerOwners: z.array(z.int()),
 });
@@ -36,6 +38,8 @@ const checkoutRecord = z.object({
   git: z.string(),
   ref: z.optional(z.string()),
   commit: z.string(),
+  /** Where the checkout was left, when local work kept it from moving to `commit`. */
+  leftAt: z.optional(z.string()),
   /** All but root that could ever write `.git`, and so may have left code in it. */
   writers: z.array(who),
 });

@@ -21,6 +21,8 @@ export interface Policy {
   readonly claimed: boolean;
   /** Nobody but the owner and the declared entries has access. */
   readonly exclusive: boolean;
+  /** The mode gives others nothing. For what lies where somebody may pass but not look. */
+  readonly hidden: boolean;
   /**
    * How far the mask opens for our entries.
    * - `always`: it never hides one. For the path that a rule names.
@@ -86,7 +88,8 @@ function adjustDefaults(inode: Inode, access: Acl, policy: Policy): Acl | undefi
 }
 
 function close(acl: Acl, policy: Policy): Acl {
-  return policy.exclusive ? { ...acl, group: 0, other: 0 } : acl;
+  if (policy.exclusive) return { ...acl, group: 0, other: 0 };
+  return policy.hidden ? { ...acl, other: 0 } : acl;
 }
 
 function namedEntries(acl: Acl, wanted: Named, policy: Policy): Map<Who, number> {
