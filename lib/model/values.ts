@@ -1,6 +1,6 @@
 import { own } from "./collections";
 import { type Fault, label } from "./faults";
-import { type Model, paramNames, secretNames, type Values, type Webhook } from "./model";
+import { type Model, paramNames, secretNames, type Values, type Webhook, webhooksOf } from "./model";
 
 /** What the declaration names and the binding leaves out. An engine's unresolved output counts as given. */
 export function missingValues(
@@ -36,4 +36,15 @@ export function isWebhook(url: string): boolean {
   } catch {
     return false;
   }
+}
+
+/** Values that pass every check, for work that does not depend on the real ones. */
+export function standInValues(model: Model): Values {
+  const webhooks = model.brains.flatMap(({ jobs }) => jobs.flatMap(webhooksOf));
+  const urls = new Set(webhooks.flatMap((webhook) => (typeof webhook === "string" ? [] : Object.values(webhook))));
+  const standIns = (names: string[], kind: string): Record<string, string> =>
+    Object.fromEntries(
+      names.map((name) => [name, urls.has(name) ? `https://${kind}.invalid/${name}` : `<${kind} ${name}>`]),
+    );
+  return { params: standIns(paramNames(model), "param"), secrets: standIns(secretNames(model), "secret") };
 }

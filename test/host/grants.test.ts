@@ -133,7 +133,7 @@ test("narrowing a grant closes what lies beside it, even in a world-readable tre
 
 test("a granted path that is gone or read-only holds up nothing else, and is revoked once it can be", async () => {
   await host.sh("mkdir -m 700 /srv/moved /srv/stuck; touch /srv/stuck/file");
-  const all = granting({ "/srv/moved": "write", "/srv/stuck": "write", api: "write" });
+  const all = granting({ "/srv/moved": "write", "/srv/stuck": "read", api: "write" });
   await host.apply(all);
   await host.sh("mv /srv/moved /srv/away; mount --bind -o ro /srv/stuck /srv/stuck");
   try {

@@ -89,7 +89,7 @@ test("at its timeout a job is killed with its children, and the failure reaches 
   ]);
   expect(await cli(["status", ...host.target])).toMatchObject({
     status: 2,
-    out: expect.stringMatching(/alpha +bad +failed/),
+    out: expect.stringMatching(/alpha +bad +failed .*\nalpha +fine +idle +\S+Z +success/),
   });
   expect((await cli(["logs", "alpha", "bad", ...host.target])).out).toMatch(/horizon_aios\.job\.alpha\.bad.*: why/);
 });

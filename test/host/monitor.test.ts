@@ -130,6 +130,16 @@ test.each([
   expect((await verify()).status).toBe(0);
 });
 
+test("after a power cut it starts by itself, and logs what it had not seen", async () => {
+  const records = await logged(async () => {
+    await signal("STOP");
+    await host.sh(`touch ${DOCS}/unseen`);
+    await host.reboot();
+  });
+  expect(brief(records)).toEqual(["monitor_start", "monitor_gap", "created unseen"]);
+  expect((await host.apply(spec)).changes).toEqual([]);
+});
+
 test("a lost state is a gap too", async () => {
   const records = await logged(() =>
     host.sh(`systemctl stop ${UNIT}; rm ${SYS}/logs/horizon_aios_state/monitor.tree; systemctl start ${UNIT}`),

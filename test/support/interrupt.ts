@@ -45,15 +45,14 @@ export async function killAtEachStep(host: LabHost, { from, to, prepare, neverAl
   await host.reset();
   if (from) await host.apply({ ...from, ...UNMONITORED });
   await prepare?.();
+  // A login session that is still closing would add a step to some runs and not to others.
+  await host.until("! ls /run/systemd/users | grep -q '^2[0-9]\\{9\\}$'");
   const work = () => host.sh("find /opt /srv -type f -name 'work-*' -exec sha256sum {} + | sed 's| .*/| |' | sort");
   const attempts = neverAllowed.map(
     ([who, command]) =>
       `! setpriv --reuid ${who} --regid ${who} --init-groups sh -c '${command}' 2>/dev/null || echo '${who}: ${command}'`,
   );
   const [checksums, restore, script] = [await work(), await snapshot(host), host.stage({ ...to, ...UNMONITORED })];
-  // The first run also ends the login sessions that prepared the host, which no later one has to.
-  await interposed(host, script);
-  await restore();
   const { calls, status } = await interposed(host, script);
   expect(status).toBe(0);
 

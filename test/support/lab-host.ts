@@ -31,6 +31,16 @@ export class LabHost {
     this.state = mkdtempSync("/var/tmp/horizon-lab-");
     this.port = await freePort();
     await must(exec([`${PROJECT}/test/lab/host.sh`, "up", rootfs, this.state, `${this.port}`, ...nspawnOptions]));
+    return this.findInit();
+  }
+
+  /** As after a power cut. */
+  async reboot() {
+    await must(exec([`${PROJECT}/test/lab/host.sh`, "reboot", this.state]));
+    await this.findInit();
+  }
+
+  private async findInit() {
     this.init = await must(exec(["pgrep", "-P", readFileSync(`${this.state}/nspawn.pid`, "utf8").trim()]));
     return this;
   }

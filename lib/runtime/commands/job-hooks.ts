@@ -5,6 +5,7 @@ import { workspaceOf } from "../../posture/layout";
 import { HOST } from "../../targets/host/host-paths";
 import { EXIT } from "../../targets/host/report";
 import { recordActivity } from "../audit/chain";
+import { noteLastRun } from "../audit/last-runs";
 import { observeAccounts } from "../observe/accounts";
 import { asAccount, attempt } from "../system/programs";
 import { type Invocation, readValues } from "./invocation";
@@ -41,6 +42,7 @@ export async function jobFinished(invocation: Invocation): Promise<number> {
   // A full disk, which stops the record, must not also stop the word of it.
   try {
     recordActivity(model.root, [record]);
+    if (job) noteLastRun(model.root, about.brain, job.name, result);
   } finally {
     const text = `Job ${about.job} of ${about.brain} on ${hostname()}: ${result === "success" ? result : `failed (${result})`}.`;
     const message = JSON.stringify({ text, host: hostname(), install: model.id, ts: new Date(), ...record });

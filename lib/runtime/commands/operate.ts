@@ -9,6 +9,7 @@ import { sandboxOf } from "../../targets/host/render/units";
 import { EXIT } from "../../targets/host/report";
 import { interactiveCommand } from "../../workspace/harness";
 import { recordActivity } from "../audit/chain";
+import { lastRun } from "../audit/last-runs";
 import { observeAccounts } from "../observe/accounts";
 import { attempt } from "../system/programs";
 import { showUnits } from "../system/units";
@@ -129,7 +130,7 @@ export function showStatus(invocation: Invocation): number {
   );
   const [monitor, ...services] = showUnits(
     [MONITOR_UNIT, ...named.map(({ unit }) => `${unit}.service`)],
-    ["ActiveState", "Result", "ExecMainExitTimestamp"],
+    ["ActiveState"],
   );
   const timers = showUnits(
     named.map(({ unit }) => `${unit}.timer`),
@@ -137,20 +138,10 @@ export function showStatus(invocation: Invocation): number {
   );
 
   const jobs = named.map(({ brain, job }, index) => {
-    const { ActiveState = "", Result, ExecMainExitTimestamp: last } = services[index] ?? {};
-    const state = /^(active|activating|deactivating)$/.test(ActiveState)
-      ? "running"
-      : ActiveState === "failed"
-        ? "failed"
-        : "idle";
-    return {
-      brain,
-      job,
-      state,
-      lastEnded: last || null,
-      lastResult: (last && Result) || null,
-      next: timers[index]?.NextElapseUSecRealtime || null,
-    };
+    const last = lastRun(model.root, brain, job);
+    const running = !["inactive", "failed"].includes(services[index]?.ActiveState ?? "inactive");
+    const state = running ? "running" : (last.lastResult ?? "success") === "success" ? "idle" : "failed";
+    return { brain, job, state, ...last, next: timers[index]?.NextElapseUSecRealtime || null };
   });
   const monitorState = model.monitor.enabled ? (monitor?.ActiveState ?? "unknown") : "disabled";
   const roster = brains.map(({ name, automation, grants }) => ({ name, automation, grants: grants.length }));

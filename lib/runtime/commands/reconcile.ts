@@ -1,6 +1,5 @@
 import { refuseAny } from "../../model/faults";
-import { paramNames, secretNames } from "../../model/model";
-import { missingValues } from "../../model/values";
+import { missingValues, standInValues } from "../../model/values";
 import { layoutOf } from "../../posture/layout";
 import { contextOf, desire, emptied } from "../../targets/host/desired/desire";
 import { checkOwnership, checkRoot } from "../../targets/host/desired/ownership";
@@ -33,10 +32,9 @@ export function assess(invocation: Invocation, purpose: Purpose): Assessment {
   const model = destroy ? emptied(invocation.model) : invocation.model;
   let values = readValues(invocation, purpose !== "apply" || options["reuse-values"] === true);
   if (purpose === "verify") {
-    // The proof does not depend on them, so any that the host lacks get a stand-in that passes every check.
-    const blanks = (names: string[]): Record<string, string> =>
-      Object.fromEntries(names.map((name) => [name, "http://localhost"]));
-    values = { params: blanks(paramNames(model)), secrets: { ...blanks(secretNames(model)), ...values.secrets } };
+    // The proof does not depend on them, though fetching a fork may need its key.
+    const { params, secrets } = standInValues(model);
+    values = { params, secrets: { ...secrets, ...values.secrets } };
   }
   const request: Request = {
     destroy,

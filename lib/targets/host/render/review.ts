@@ -1,5 +1,6 @@
 import { join, quote } from "shlex";
-import { paramNames, secretNames, type Model } from "../../../model/model";
+import type { Model } from "../../../model/model";
+import { standInValues } from "../../../model/values";
 import { BRAND } from "../../../posture/layout";
 import { bareHost } from "../bare-host";
 import { contextOf, desire } from "../desired/desire";
@@ -13,9 +14,7 @@ import { applyPolicy } from "../state/policy";
 
 /** `commands.txt`: what a bare host would get, as shell, for a reviewer. */
 export function renderReview(model: Model): string {
-  const standIns = (names: string[], kind: string): Record<string, string> =>
-    Object.fromEntries(names.map((name) => [name, `<${kind} ${name}>`]));
-  const values = { params: standIns(paramNames(model), "param"), secrets: standIns(secretNames(model), "secret") };
+  const values = standInValues(model);
   const context = contextOf(model, bareHost(model), { destroy: false, takeOver: false, values, program: "" });
   const desired = desire(context);
   const present = [...desired.regions.keys()].filter((path) => !desired.nodes.has(path));

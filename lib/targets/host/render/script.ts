@@ -43,7 +43,7 @@ export function renderScript(program: string, model: Model): string {
   return `#!/bin/sh
 # ${BRAND} host script for the install "${model.id}". Written by horizon-iac. Run it with --help.
 set -eu
-PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:\${PATH:-}
+export PATH="/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin\${PATH:+:$PATH}"
 stop() { echo "${BRAND}: $1" >&2; exit 1; }
 
 apt='' dnf=''
