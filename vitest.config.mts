@@ -6,7 +6,7 @@ export default defineConfig({
     allowOnly: false,
     projects: [
       { test: { name: "unit", include: ["test/unit/**/*.test.ts"], testTimeout: 60_000 } },
-      { test: { name: "host", include: ["test/host/**/*.test.ts"], testTimeout: 600_000, hookTimeout: 120_000 } },
+      { test: { name: "host", include: ["test/host/**/*.test.ts"], testTimeout: 480_000, hookTimeout: 120_000 } },
     ],
   },
 });

@@ -86,6 +86,7 @@ export function layoutOf(root: string): Layout {
   };
 }
 
+export const DRIFT_LOG = "horizon_aios_drift.log";
 export const LOG_STREAMS = ["monitor", "activity"] as const;
 export type LogStream = (typeof LOG_STREAMS)[number];
 

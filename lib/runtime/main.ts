@@ -9,7 +9,7 @@ import { adopt } from "./commands/adopt";
 import { type Invocation, misuse, parseInvocation, USAGE } from "./commands/invocation";
 import { jobFinished, jobStarted } from "./commands/job-hooks";
 import { nightly } from "./commands/nightly";
-import { openHarness, openShell, runJob, showLogs, showStatus } from "./commands/operate";
+import { openHarness, openShell, refuseOperator, runJob, showLogs, showStatus } from "./commands/operate";
 import { apply, destroy, plan, verify } from "./commands/reconcile";
 import { exportWork, importWork } from "./commands/transfer";
 import { Monitor } from "./monitor/monitor";
@@ -67,7 +67,7 @@ async function dispatch(program: string, model: Model, args: string[]): Promise<
     const invocation = parseInvocation(program, model, args);
     name = invocation.command;
     const command = COMMANDS.get(name) ?? misuse(name ? `there is no command "${name}"` : "no command was given");
-    if (invocation.asOperator && !command.forOperators) misuse(`${name} needs an administrator`);
+    if (invocation.asOperator && !command.forOperators) refuseOperator(invocation);
     const [extra] = invocation.operands.slice(command.operands ?? 0);
     if (extra !== undefined) misuse(`${name} does not take "${extra}"`);
     if (process.geteuid?.() !== 0) {

@@ -24,7 +24,7 @@ beforeAll(async () => {
     `require("http").createServer((request, response) => {
     let body = "";
     request.on("data", (data) => (body += data)).on("end", () => {
-      require("fs").appendFileSync("/run/hooks", JSON.stringify({ url: request.url, ...JSON.parse(body) }) + "\\n");
+      require("fs").appendFileSync("/run/hooks", JSON.stringify({ url: request.url, login: request.headers.authorization, ...JSON.parse(body) }) + "\\n");
       response.end();
     });
   }).listen(8099, "127.0.0.1");`,
@@ -79,12 +79,12 @@ test("at its timeout a job is killed with its children, and the failure reaches 
     fine: { command: ["true"], notify },
     bad: { command: sh("echo why; exit 3"), notify },
   };
-  await host.apply(withJobs(jobs), { params: { hook: HOOK } });
+  await host.apply(withJobs(jobs), { params: { hook: HOOK.replace("//", "//me:p%40ss@") } });
   expect(await run("slow")).toMatchObject({ status: 1, out: "slow failed (timeout).\n" });
   expect(await host.sh("pgrep -u alpha || true")).toBe("");
   expect([(await run("fine")).status, (await run("bad")).status]).toEqual([0, 1]);
   expect(await hooks()).toMatchObject([
-    { job: "slow", outcome: "failure", result: "timeout" },
+    { job: "slow", outcome: "failure", result: "timeout", login: `Basic ${btoa("me:p@ss")}` },
     { job: "bad", result: "exit-code", exit_status: "3", text: expect.stringContaining("failed") },
   ]);
   expect(await cli(["status", ...host.target])).toMatchObject({
@@ -96,12 +96,12 @@ test("at its timeout a job is killed with its children, and the failure reaches 
 
 test("a command route runs as the brain, and a route that fails is recorded", async () => {
   const jobs = {
-    one: { command: ["true"], notify: { command: sh("{ id -un; cat; } >told") } },
+    one: { command: ["true"], notify: { command: sh("{ id -un; cat; touch /var/lock/out || echo confined; } >told") } },
     two: { command: ["true"], notify: { webhook: "http://127.0.0.1:8098/" } },
   };
   await host.apply(withJobs(jobs));
   await Promise.all([run("one"), run("two")]);
-  expect(await host.sh(`cat ${HOME}/told`)).toMatch(/^alpha\n\{.*"outcome":"success"/);
+  expect(await host.sh(`cat ${HOME}/told`)).toMatch(/^alpha\n\{.*"outcome":"success".*\nconfined$/);
   expect((await host.records("activity")).at(-1)).toMatchObject({
     event: "notify_failed",
     error: expect.stringContaining("ECONNREFUSED"),
@@ -150,6 +150,15 @@ test("a daemon restarts; lowering the tier stops it, and ends the brain's own cr
   await host.as("ops_one", "echo '0 0 * * * true' | crontab -");
 });
 
+test("a daemon that keeps failing shows as failed", async () => {
+  await host.apply(withJobs({ broken: { command: ["false"] } }, { automation: "daemon" }));
+  await host.until("systemctl show -P SubState horizon_aios_job-alpha-broken | grep -q auto-restart");
+  expect(await host.exec(["horizon_aios", "status"])).toMatchObject({
+    status: 2,
+    out: expect.stringMatching(/broken +failed/),
+  });
+});
+
 test("an apply that is killed while it changes units is finished by the next", async () => {
   const [one, two] = ["1", "2"].map((word) =>
     host.stage(
@@ -191,6 +200,9 @@ describe("secrets", () => {
   test("reach a job and an interactive run, and appear nowhere else", async () => {
     expect(await host.refuses(spec, "apply", { secrets: { ...secrets, api: "" } })).toMatch(
       /secrets\.api: .* has no value/,
+    );
+    expect(await host.refuses(spec, "apply", { secrets: { ...secrets, api: "x".repeat(200_000) } })).toMatch(
+      /too large for a variable/,
     );
     const reports = [await host.run(spec, "plan", { secrets }), await host.apply(spec, { secrets })];
     await host.until(`[ $(cat ${HOME}/sum | wc -l) = 2 ]`);
@@ -243,9 +255,9 @@ describe("operators", () => {
       expect(await host.as(who, uses)).toBe("work succeeded.\n: done\nalpha\nharness --help");
     }
     expect(await host.as("ops_one", "horizon-aios status")).not.toContain("beta");
-    expect(await host.as("ops_one", "echo 'tty; exit' | script -qec 'horizon-aios shell alpha' /dev/null")).toMatch(
-      /\/dev\/pts\/\d/,
-    );
+    expect(
+      await host.as("ops_one", "sleep 3 | timeout 60 script -qec 'horizon-aios shell alpha -- tty' /dev/null"),
+    ).toMatch(/\/dev\/pts\/\d/);
     const denied = [
       "shell beta -- id",
       "apply",
@@ -272,7 +284,13 @@ describe("operators", () => {
     expect(records).toContainEqual(
       expect.objectContaining({ event: "operator_denied", operator: "ops_one", brain: "beta" }),
     );
+    expect(records).toContainEqual(expect.objectContaining({ event: "operator_denied", command: "apply" }));
+
+    const session = host.login("ops_one", "horizon-aios shell alpha -- sleep 120");
+    await host.until("pgrep -u alpha sleep");
     await host.apply(withJobs({}));
+    expect(await host.sh("pgrep -u alpha sleep || true")).toBe("");
+    await session;
     expect(await host.can("ops_one", "horizon-aios shell alpha -- id")).toBe(false);
   });
 

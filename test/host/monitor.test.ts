@@ -140,6 +140,37 @@ test("after a power cut it starts by itself, and logs what it had not seen", asy
   expect((await host.apply(spec)).changes).toEqual([]);
 });
 
+test("a chmod of the root, and an edit that comes with a move, are logged", async () => {
+  await logged(() => host.sh(`touch ${DOCS}/old`));
+  const records = await logged(async () => {
+    await signal("STOP");
+    await host.sh(`chmod o+w ${R}; cd ${DOCS}; echo x >>old; mv old new`);
+    await signal("CONT");
+  });
+  expect(brief(records).sort()).toEqual([`modified ${R}`, "modified new", "moved old new"]);
+});
+
+test("a planted file is not put down to the apply that corrects its mode", async () => {
+  const records = await logged(async () => {
+    await host.sh(`systemctl stop ${UNIT}; install -m 777 /dev/null ${R}/usrbin/planted`);
+    await host.apply(spec);
+  });
+  const planted = records.filter(({ src }) => src?.endsWith("planted"));
+  expect(planted.map(({ event, run_id }) => [event, run_id])).toEqual([["created", undefined]]);
+});
+
+test("a watched link is refused, a missing folder is a gap, and logs that are moved away start again", async () => {
+  await host.sh("ln -s /etc /srv/link");
+  expect(await host.refuses({ ...spec, monitor: { watch: ["/srv/link"] } })).toMatch(/follows no link/);
+  const records = await logged(() => host.apply({ ...spec, monitor: { watch: ["/srv/typo"] } }));
+  expect(records).toContainEqual(
+    expect.objectContaining({ event: "monitor_gap", reason: "no_such_folder", src: "/srv/typo" }),
+  );
+  await host.sh(`mv ${LOGS} /opt/moved; touch ${DOCS}/after`);
+  await host.until(`grep -qs after ${LOGS}/*`);
+  expect((await verify()).out).toMatch(/were removed/);
+});
+
 test("a lost state is a gap too", async () => {
   const records = await logged(() =>
     host.sh(`systemctl stop ${UNIT}; rm ${SYS}/logs/horizon_aios_state/monitor.tree; systemctl start ${UNIT}`),
@@ -191,6 +222,7 @@ describe("the hash chain", () => {
     ["a removed line", "4d", /:4: records 4 to 4 were removed/],
     ["reordered lines", "4{h;d};5G", /:5: reordered/],
     ["an inserted line", '4i{"event":"created"}', /:4: edited or inserted/],
+    ["a line put in front", '1i{"event":"created"}', /:1: edited or inserted/],
     ["a removed start", "1,2d", /records 1 to 2 were removed/],
     ["a removed end", "$d", /removed from the end/],
   ])("%s is reported, also once the monitor has gone on", async (_, edit, message) => {

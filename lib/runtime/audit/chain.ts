@@ -3,11 +3,13 @@ import {
   fdatasyncSync,
   fstatSync,
   ftruncateSync,
+  mkdirSync,
   openSync,
   readdirSync,
   readFileSync,
   readSync,
   renameSync,
+  statSync,
   writeFileSync,
 } from "node:fs";
 import { digestOf } from "../../model/digest";
@@ -54,14 +56,19 @@ export function dayFiles(logs: string, stream: LogStream): string[] {
     .map((name) => `${logFolder(logs, stream)}/${name}`);
 }
 
-/** The two ends of a chain, kept apart from it so that cutting either off shows: its newest record, and the last that retention deleted. */
-export function readAnchor(logs: string, stream: LogStream, end: "head" | "pruned"): Link | undefined {
+/**
+ * Kept apart from a chain, so that cutting off or adding to either end shows: its newest record, the last that
+ * retention deleted, and whether it began after lines of an adopted install.
+ */
+type Anchor = "head" | "pruned" | "inherited";
+
+export function readAnchor(logs: string, stream: LogStream, end: Anchor): Link | undefined {
   const [seq, hash = ""] =
     unlessMissing(() => readFileSync(`${logFolder(logs, "state")}/${stream}.${end}`, "utf8"))?.split(/\s/) ?? [];
   return Number(seq) > 0 ? { seq: Number(seq), hash } : undefined;
 }
 
-export function writeAnchor(logs: string, stream: LogStream, end: "head" | "pruned", { seq, hash }: Link): void {
+export function writeAnchor(logs: string, stream: LogStream, end: Anchor, { seq, hash }: Link): void {
   const path = `${logFolder(logs, "state")}/${stream}.${end}`;
   writeFileSync(`${path}.new`, `${seq} ${hash}\n`, { mode: 0o640 });
   renameSync(`${path}.new`, path);
@@ -99,6 +106,8 @@ export class Chain {
     ];
     // Going on from the anchor keeps a cut-off tail visible.
     this.head = [anchored, written].reduce<Link>((best, one) => (one && one.seq > best.seq ? one : best), ORIGIN);
+    if (this.head === ORIGIN && this.newest && statSync(this.newest).size > 0)
+      writeAnchor(this.logs, stream, "inherited", { seq: 1, hash: "" });
   }
 
   append(records: readonly Fields[]): void {
@@ -121,6 +130,7 @@ export class Chain {
     const today = `${logFolder(this.logs, this.stream)}/${this.stream}_${ts.slice(0, 10).replaceAll("-", "")}.log`;
     // A clock that is set back must not put records before their predecessors.
     if (today > this.newest) this.newest = today;
+    mkdirSync(logFolder(this.logs, this.stream), { recursive: true, mode: 0o700 });
     // Opened for each batch, so that a file that was moved away is not written on.
     closing(openSync(this.newest, "a", 0o640), (file) => {
       appendFileSync(file, lines.join(""));

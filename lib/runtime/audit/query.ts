@@ -22,6 +22,10 @@ export interface Query {
 }
 
 const MOST_SHOWN = 40;
+const EVENTS = [
+  ...["created", "modified", "deleted", "moved", "monitor_start", "monitor_stop", "monitor_gap", "apply"],
+  ...["job_started", "job_finished", "notify_failed", "operator_command", "operator_denied", "pruned"],
+];
 
 function instant(field: string, text: string): string {
   // A time with no zone is UTC, as the records are.
@@ -42,6 +46,11 @@ function filterOf({ since, until, event, path, brain, run, others }: Query): (re
     ?.toLowerCase()
     .split(",")
     .map((name) => name.trim());
+  const stop = (field: string, problem: string, fix: string): never =>
+    refuse({ construct: "Audit", field, problem, fix });
+  for (const name of events?.filter((one) => !EVENTS.includes(one)) ?? [])
+    stop("--event", `${quoted(name)} is no event`, `use ${EVENTS.join(", ")}`);
+  if (path && !path.startsWith("/")) stop("--path", `${quoted(path)} is not absolute`, "give the path on the host");
   const under = (record: AuditRecord, folder: string): boolean =>
     [record.src, record.dest].some((one) => typeof one === "string" && isWithin(one, folder.replace(/(?<=.)\/+$/, "")));
   return (record) =>

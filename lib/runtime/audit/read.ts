@@ -43,7 +43,8 @@ export async function verifyChain(logs: string, stream: LogStream): Promise<Chai
   for await (const { file, number, text, record } of linesOf(logs, stream)) {
     const here = `${file}:${number}`;
     if (record?.seq === undefined || record.hash === undefined) {
-      if (last) report(`${here}: edited or inserted; it is not a chained record`);
+      if (last || !readAnchor(logs, stream, "inherited"))
+        report(`${here}: edited or inserted; it is not a chained record`);
       else unchained++;
       continue;
     }

@@ -11,19 +11,27 @@ import { statPath, unlessMissing } from "../system/descriptors";
  * stopped. A change is the run's only if both its path and its time fit.
  */
 
+/** Single paths, and folders with all that is in them. */
+interface Reach<Paths> {
+  readonly paths: Paths;
+  readonly trees: Paths;
+}
+
 interface Manifest {
   readonly id: string;
   readonly operator: string;
   readonly pid: number;
   readonly started: number;
-  readonly paths: string[];
-  /** Folders whose whole content the run may change. */
-  readonly trees: string[];
+  /** Where it may change anything. */
+  readonly written: Reach<string[]>;
+  /** Where it may change only permissions. Whatever else happened there is somebody else's. */
+  readonly permitted: Reach<string[]>;
 }
 
 /** File times come from a coarser clock than ours. */
 const CLOCK_SLACK = 20;
 const WHOLE_TREES = ["sweep", "move", "set-aside", "clone", "update-checkout", "copy-home", "delete-archive"];
+const ONLY_PERMISSIONS = ["sweep", "adjust", "set-permissions"];
 
 export interface Announcement {
   readonly id: string;
@@ -44,15 +52,22 @@ export function announceRun(
   if (!monitored || stat?.type !== "folder" || stat.uid !== 0)
     return { id, stillRunning: () => undefined, finished: () => undefined };
 
-  const touched = (some: readonly Action[]): string[] => some.flatMap(({ step }) => pathsOf(step));
-  const trees = touched(actions.filter(({ step }) => WHOLE_TREES.includes(step.do)));
+  const reachOf = (onlyPermissions: boolean): Reach<string[]> => {
+    const steps = actions
+      .map(({ step }) => step)
+      .filter((step) => ONLY_PERMISSIONS.includes(step.do) === onlyPermissions);
+    return {
+      paths: steps.flatMap(pathsOf),
+      trees: steps.filter((step) => WHOLE_TREES.includes(step.do)).flatMap(pathsOf),
+    };
+  };
   const manifest: Manifest = {
     id,
     operator,
     pid: process.pid,
     started: Date.now(),
-    paths: [...touched(actions), layout.git],
-    trees,
+    written: reachOf(false),
+    permitted: reachOf(true),
   };
   const path = `${folder}/${id}.run`;
   writeFileSync(`${path}.new`, JSON.stringify(manifest));
@@ -61,9 +76,14 @@ export function announceRun(
   return { id, stillRunning, finished: () => (stillRunning(), renameSync(path, `${folder}/${id}.done`)) };
 }
 
-interface Run extends Omit<Manifest, "paths" | "trees"> {
-  readonly paths: Set<string>;
-  readonly trees: Set<string>;
+function matcherOf(reach: Reach<string[]>): (path: string) => boolean {
+  const [paths, trees] = [new Set(reach.paths), new Set(reach.trees)];
+  return (path) => paths.has(path) || ancestorsOf(path).some((folder) => trees.has(folder));
+}
+
+interface Run extends Omit<Manifest, "written" | "permitted"> {
+  readonly written: (path: string) => boolean;
+  readonly permitted: (path: string) => boolean;
   file: string;
   ended: number;
 }
@@ -88,7 +108,13 @@ export class Runs {
         if (!run) {
           const manifest = JSON.parse(readFileSync(file, "utf8") || "null") as Manifest | null;
           if (!manifest) return rmSync(file);
-          run = { ...manifest, paths: new Set(manifest.paths), trees: new Set(manifest.trees), file, ended: Infinity };
+          run = {
+            ...manifest,
+            written: matcherOf(manifest.written),
+            permitted: matcherOf(manifest.permitted),
+            file,
+            ended: Infinity,
+          };
           this.known.set(run.id, run);
           fresh.push(run);
         }
@@ -100,12 +126,11 @@ export class Runs {
   }
 
   /** The run that made a change to `path` between the two times. */
-  behind(path: string, earliest: number, latest: number): string | undefined {
+  behind(path: string, earliest: number, latest: number, onlyPermissions: boolean): string | undefined {
     const original = beforeItWasKept(path);
     for (const run of this.known.values()) {
       if (latest < run.started - CLOCK_SLACK || earliest > run.ended + CLOCK_SLACK) continue;
-      if (run.paths.has(original) || isStaged(path) || ancestorsOf(original).some((folder) => run.trees.has(folder)))
-        return run.id;
+      if (run.written(original) || isStaged(path) || (onlyPermissions && run.permitted(path))) return run.id;
     }
     return undefined;
   }

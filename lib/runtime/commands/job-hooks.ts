@@ -1,13 +1,11 @@
 import { hostname } from "node:os";
 import { type JobModel, routesOf } from "../../model/model";
 import { resolveWebhook } from "../../model/values";
-import { workspaceOf } from "../../posture/layout";
-import { HOST } from "../../targets/host/host-paths";
 import { EXIT } from "../../targets/host/report";
 import { recordActivity } from "../audit/chain";
 import { noteLastRun } from "../audit/last-runs";
-import { observeAccounts } from "../observe/accounts";
-import { asAccount, attempt } from "../system/programs";
+import { inBrainUnit } from "../system/brain-unit";
+import { attempt } from "../system/programs";
 import { type Invocation, readValues } from "./invocation";
 
 /* systemd runs these as root, around each run of a job. They take no lock: an apply may be waiting for them. */
@@ -16,7 +14,7 @@ import { type Invocation, readValues } from "./invocation";
 const TRIES = 3;
 const TRY_TIMEOUT = 4_000;
 const PAUSE = 1_000;
-const COMMAND_TIMEOUT = 15_000;
+const COMMAND_SECONDS = 15;
 
 function subject({ operands: [brain = "", job = ""] }: Invocation): {
   brain: string;
@@ -76,18 +74,22 @@ async function deliver(
 }
 
 function runRoute(invocation: Invocation, command: readonly string[], input: string): string | undefined {
-  const { brain } = subject(invocation);
-  const account = observeAccounts([brain]).users.get(brain);
-  if (!account) return "the brain has no account";
-  const argv = asAccount(account, ["sh", "-ec", `. ${HOST.profile}; cd "$HOME"; exec "$@"`, "sh", ...command]);
-  const env = { HOME: workspaceOf(invocation.model.root, brain), LOGNAME: brain, USER: brain };
-  const { status, stderr } = attempt(argv, { input: `${input}\n`, env, timeout: COMMAND_TIMEOUT });
-  return status === 0 ? undefined : `the command ended with status ${status}: ${stderr.slice(0, 200)}`;
+  const { root, brains } = invocation.model;
+  const brain = brains.find(({ name }) => name === subject(invocation).brain);
+  const limits = [`--property=RuntimeMaxSec=${COMMAND_SECONDS}`, "--property=TimeoutStopSec=1"];
+  const outcome = brain && attempt(inBrainUnit(root, brain, command, limits), { input: `${input}\n` });
+  return outcome?.status === 0
+    ? undefined
+    : `the command failed, or ran past ${COMMAND_SECONDS} s (status ${outcome?.status})`;
 }
 
-async function post(url: string, body: string): Promise<string | undefined> {
+async function post(address: string, body: string): Promise<string | undefined> {
   try {
-    const headers = { "content-type": "application/json" };
+    // fetch takes no credentials in a URL.
+    const url = new URL(address);
+    const login = url.username && Buffer.from(decodeURIComponent(`${url.username}:${url.password}`)).toString("base64");
+    url.username = url.password = "";
+    const headers = { "content-type": "application/json", ...(login && { authorization: `Basic ${login}` }) };
     const response = await fetch(url, {
       method: "POST",
       headers,

@@ -1,6 +1,6 @@
 import { appendFileSync, constants, openSync } from "node:fs";
 import { isHorizonError } from "../../model/faults";
-import { BRAND, layoutOf } from "../../posture/layout";
+import { BRAND, DRIFT_LOG, layoutOf } from "../../posture/layout";
 import { declarationDigest } from "../../targets/host/desired/ownership";
 import { EXIT, type Report, reportOf } from "../../targets/host/report";
 import { closing, inFolderOf, unlessMissing } from "../system/descriptors";
@@ -57,7 +57,7 @@ function log(root: string, { command, status, changes, proof, faults }: Report):
   };
   const flags = constants.O_WRONLY | constants.O_APPEND | constants.O_CREAT | constants.O_NOFOLLOW;
   unlessMissing(() =>
-    inFolderOf(`${layoutOf(root).logs}/horizon_aios_drift.log`, (entry) =>
+    inFolderOf(`${layoutOf(root).logs}/${DRIFT_LOG}`, (entry) =>
       closing(openSync(entry, flags, 0o600), (file) => appendFileSync(file, `${JSON.stringify(record)}\n`)),
     ),
   );

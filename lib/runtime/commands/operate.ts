@@ -1,16 +1,14 @@
 import { spawnSync } from "node:child_process";
-import { randomUUID } from "node:crypto";
 import { label, quoted, refuse } from "../../model/faults";
 import type { BrainModel, JobModel, Model } from "../../model/model";
-import { BRAND } from "../../posture/layout";
-import { jobUnit, launcherOf, MONITOR_UNIT } from "../../targets/host/host-paths";
+import { jobUnit, MONITOR_UNIT } from "../../targets/host/host-paths";
 import { printable, table } from "../../targets/host/render/report-text";
-import { sandboxOf } from "../../targets/host/render/units";
 import { EXIT } from "../../targets/host/report";
 import { interactiveCommand } from "../../workspace/harness";
 import { recordActivity } from "../audit/chain";
 import { lastRun } from "../audit/last-runs";
 import { observeAccounts } from "../observe/accounts";
+import { inBrainUnit } from "../system/brain-unit";
 import { attempt } from "../system/programs";
 import { showUnits } from "../system/units";
 import { type Invocation, misuse } from "./invocation";
@@ -47,6 +45,11 @@ function authorize(invocation: Invocation): BrainModel {
     ? ["you are not one of its operators", "ask for your account to be added to the brain's operators"]
     : ["is not on this host", "see `status` for the brains that are"];
   return refuse({ construct: label("Brain", name), field: command, problem, fix });
+}
+
+export function refuseOperator({ model, command }: Invocation): never {
+  recordActivity(model.root, [{ event: "operator_denied", operator: process.env.SUDO_USER, command }]);
+  return misuse(`${command} needs an administrator`);
 }
 
 function jobOf(brain: BrainModel, { command, operands }: Invocation): JobModel {
@@ -98,16 +101,8 @@ export function showLogs(invocation: Invocation): number {
   ]);
 }
 
-/** As a unit, so that an interactive run has the sandbox and the secrets of a job. */
 function runAsBrain({ root }: Model, brain: BrainModel, argv: readonly string[]): number {
-  return attach([
-    ...["systemd-run", "--quiet", "--wait", "--collect", "--pty", "--pipe"],
-    `--unit=horizon_aios_session-${brain.name}-${randomUUID().slice(0, 8)}`,
-    `--description=${BRAND} session of the brain ${brain.name}`,
-    ...sandboxOf(root, brain).map((setting) => `--property=${setting}`),
-    // systemd expands $NAME in a command's arguments.
-    ...["--", "/bin/sh", launcherOf(brain.name), ...argv.map((one) => one.replaceAll("$", "$$$$"))],
-  ]);
+  return attach(inBrainUnit(root, brain, argv, ["--pty"]));
 }
 
 export function openShell(invocation: Invocation): number {
@@ -126,7 +121,12 @@ export function showStatus(invocation: Invocation): number {
   if (invocation.asOperator)
     recordActivity(model.root, [{ event: "operator_command", operator: process.env.SUDO_USER, command: "status" }]);
   const named = brains.flatMap((brain) =>
-    brain.jobs.map((job) => ({ brain: brain.name, job: job.name, unit: jobUnit(brain.name, job.name) })),
+    brain.jobs.map((job) => ({
+      brain: brain.name,
+      job: job.name,
+      daemon: job.timing.restarts,
+      unit: jobUnit(brain.name, job.name),
+    })),
   );
   const [monitor, ...services] = showUnits(
     [MONITOR_UNIT, ...named.map(({ unit }) => `${unit}.service`)],
@@ -137,10 +137,12 @@ export function showStatus(invocation: Invocation): number {
     ["NextElapseUSecRealtime"],
   );
 
-  const jobs = named.map(({ brain, job }, index) => {
+  const jobs = named.map(({ brain, job, daemon }, index) => {
     const last = lastRun(model.root, brain, job);
-    const running = !["inactive", "failed"].includes(services[index]?.ActiveState ?? "inactive");
-    const state = running ? "running" : (last.lastResult ?? "success") === "success" ? "idle" : "failed";
+    const active = services[index]?.ActiveState ?? "inactive";
+    // A daemon that keeps failing is for ever "activating".
+    const running = daemon ? active === "active" : !["inactive", "failed"].includes(active);
+    const state = running ? "running" : daemon || (last.lastResult ?? "success") !== "success" ? "failed" : "idle";
     return { brain, job, state, ...last, next: timers[index]?.NextElapseUSecRealtime || null };
   });
   const monitorState = model.monitor.enabled ? (monitor?.ActiveState ?? "unknown") : "disabled";

@@ -1,5 +1,5 @@
 import { bytesOf } from "../system/walk";
-import { type Difference, identityOf, isFolder, timeOf } from "./tree";
+import { contentOf, type Difference, identityOf, isFolder, timeOf, withoutTime } from "./tree";
 
 export interface FileEvent {
   readonly event: "created" | "modified" | "deleted" | "moved";
@@ -9,6 +9,8 @@ export interface FileEvent {
   readonly folder: boolean;
   /** When the inode last changed, if it is still there. */
   readonly at?: number;
+  /** Its content is as it was. */
+  readonly onlyPermissions?: boolean;
   /** It came and went before it could be looked at. */
   readonly transient?: boolean;
 }
@@ -31,8 +33,15 @@ export function eventsOf(differences: readonly Difference[]): FileEvent[] {
       return movedAway.has(one) ? [] : [{ event: "deleted", src: path, folder: isFolder(before) }];
     const rest = { folder: isFolder(after), at: timeOf(after) };
     const origin = origins.get(one);
-    if (origin) return [{ event: "moved", src: origin.path, dest: path, ...rest }];
-    return [{ event: before === undefined ? "created" : "modified", src: path, ...rest }];
+    const earlier = origin?.before ?? before;
+    if (earlier === undefined) return [{ event: "created", src: path, ...rest }];
+    const onlyPermissions = identityOf(earlier) === identityOf(after) && contentOf(earlier) === contentOf(after);
+    const modified: FileEvent = { event: "modified", src: path, onlyPermissions, ...rest };
+    if (!origin) return [modified];
+    return [
+      { event: "moved", src: origin.path, dest: path, ...rest },
+      ...(withoutTime(earlier) === withoutTime(after) ? [] : [modified]),
+    ];
   });
 }
 

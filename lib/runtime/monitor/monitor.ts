@@ -19,8 +19,6 @@ const HEARTBEAT = 5_000;
 const FULL_COMPARISON = 10 * 60_000;
 const RECORDS_PER_WRITE = 2000;
 
-const parentOf = (path: string): string => path.slice(0, path.lastIndexOf("/"));
-
 /** Logs every change to the watched folders. Any failure ends it: systemd restarts it, and it then catches up. */
 export class Monitor {
   private readonly watches: Watch[];
@@ -36,8 +34,9 @@ export class Monitor {
   private readonly overflowAt = Number(readFileSync("/proc/sys/fs/inotify/max_queued_events", "utf8")) / 2;
 
   private hints = new Map<string, Map<string, boolean>>();
+  private readonly hintedSelves = new Set<string>();
   private differences: Difference[] = [];
-  private readonly blindSpots = new Map<string, { path: string; reported: boolean }>();
+  private readonly blindSpots = new Map<string, { path: string; reason: string; reported: boolean }>();
   private burst = 0;
   private overflowed = false;
   private flushing?: NodeJS.Timeout;
@@ -54,8 +53,11 @@ export class Monitor {
     this.runs = new Runs(state);
     this.tree = new Tree(this.scope, {
       hint: (folder, name, cameOrWent) => this.hint(folder, name, cameOrWent),
-      blind: (path, reason) =>
-        void (this.blindSpots.has(reason) || this.blindSpots.set(reason, { path, reported: false })),
+      blind: (path, reason) => {
+        // Once for each declared folder; for the rest, which may be thousands, once for each reason.
+        const key = reason === "no_such_folder" ? path : reason;
+        if (!this.blindSpots.has(key)) this.blindSpots.set(key, { path, reason, reported: false });
+      },
       found: (difference) => void (this.keeps(difference) && this.differences.push(difference)),
     });
   }
@@ -63,14 +65,14 @@ export class Monitor {
   start(): void {
     const { root, monitor } = this.model;
     const ranBefore = readAnchor(layoutOf(root).logs, "monitor", "head") !== undefined;
-    const last = this.memory.load((path, mark) => this.scope.lists(parentOf(path)) && this.tree.remember(path, mark));
+    const last = this.memory.load((path, mark) => this.scope.covers(path) && this.tree.remember(path, mark));
     this.chain.append([
       { event: "monitor_start", watching: this.watches, brain_dirs: monitor.brainFolders, config: null },
     ]);
 
     // What was not watched before is the baseline, not a change.
     const earlier = new Scope(root, last?.watches ?? []);
-    this.keeps = ({ path }) => earlier.lists(parentOf(path));
+    this.keeps = ({ path }) => earlier.covers(path);
     this.current = last?.asOf ?? this.current;
     this.catchUp(last ? "stopped" : "state_lost", last !== undefined || ranBefore, false);
     this.keeps = () => true;
@@ -94,9 +96,6 @@ export class Monitor {
     // After a pause, timers fire before the queued events are read.
     setImmediate(() => {
       this.flush();
-      this.tree.compareAll("replaced tops");
-      this.log(eventsOf(this.differences), false);
-      this.save();
       this.memory.stillCurrent();
       this.runs.forget(this.current - HEARTBEAT);
     });
@@ -105,7 +104,8 @@ export class Monitor {
   private hint(folder: string, name: string, cameOrWent: boolean): void {
     if (this.burst++ === 0) setImmediate(() => (this.burst = 0));
     if (this.burst >= this.overflowAt) this.overflowed = true;
-    if (name !== "." && !this.scope.ignores(`${folder}/${name}`)) {
+    if (name === ".") this.hintedSelves.add(folder);
+    else if (!this.scope.ignores(`${folder}/${name}`)) {
       const names = this.hints.get(folder) ?? new Map<string, boolean>();
       this.hints.set(folder, names.set(name, cameOrWent || names.get(name) === true));
     }
@@ -123,6 +123,8 @@ export class Monitor {
         transients.push({ event, src, folder: false, transient: true });
     };
     for (const [folder, names] of hints) this.tree.compareHinted(folder, names, transient);
+    this.tree.compareTops("new", this.hintedSelves);
+    this.hintedSelves.clear();
     // A name whose folder went in the same moment was logged with that folder.
     const known = new Set(transients.length > 0 ? this.differences.map(({ path }) => path) : []);
     this.log([...transients.filter(({ src }) => !known.has(src)), ...eventsOf(this.differences)], false);
@@ -135,7 +137,7 @@ export class Monitor {
   /** Compares the whole tree with its last known state, and records the gap if there was or may have been one. */
   private catchUp(reason: string, always: boolean, saves: boolean = true): void {
     const [from, to] = [new Date(this.current), new Date()];
-    this.tree.compareAll();
+    this.tree.compareTops("all");
     const events = eventsOf(this.differences);
     if (always || events.length > 0)
       this.chain.append([{ event: "monitor_gap", reason, from, to, missed: events.length }]);
@@ -148,18 +150,18 @@ export class Monitor {
   private log(events: readonly FileEvent[], missed: boolean): void {
     const now = Date.now();
     const notes: Fields[] = this.runs.refresh().map(({ id, operator }) => ({ event: "apply", run_id: id, operator }));
-    for (const [reason, spot] of [...this.blindSpots].filter(([, { reported }]) => !reported)) {
-      notes.push({ event: "monitor_gap", reason, ...pathFields("src", spot.path) });
+    for (const spot of [...this.blindSpots.values()].filter(({ reported }) => !reported)) {
+      notes.push({ event: "monitor_gap", reason: spot.reason, ...pathFields("src", spot.path) });
       spot.reported = true;
     }
     this.chain.append(notes);
 
     for (const some of chunks(events, RECORDS_PER_WRITE)) {
-      const records = some.flatMap(({ event, src, dest, folder, at, transient }): Fields[] => {
+      const records = some.flatMap(({ event, src, dest, folder, at, transient, onlyPermissions }): Fields[] => {
         const path = bytesOf(dest ?? src).toString();
         // What moves with its folder keeps its old time, so a move is placed as a deletion is.
         const [earliest, latest] = at === undefined || at < this.current ? [this.current, now] : [at, at];
-        const run = this.runs.behind(path, earliest, latest);
+        const run = this.runs.behind(path, earliest, latest, onlyPermissions === true);
         if (run !== undefined && transient && isStaged(path)) return [];
         const flags = { is_directory: folder || undefined, transient, missed: missed || undefined };
         return [{ event, ...pathFields("src", src), ...pathFields("dest", dest), ...flags, run_id: run }];

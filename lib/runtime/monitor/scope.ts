@@ -1,6 +1,6 @@
 import type { Model } from "../../model/model";
 import { isWithin } from "../../model/paths";
-import { layoutOf } from "../../posture/layout";
+import { DRIFT_LOG, layoutOf, LOG_STREAMS, logFolder } from "../../posture/layout";
 import { rawOf } from "../system/walk";
 
 export interface Watch {
@@ -17,23 +17,29 @@ export function watchesOf({ root, monitor }: Model): Watch[] {
   ];
 }
 
+export const parentOf = (path: string): string => path.slice(0, path.lastIndexOf("/"));
+
 /** Which folders the monitor lists. All paths here have one character for each byte. */
 export class Scope {
   readonly tops: readonly string[];
   private readonly trees: readonly string[];
-  private readonly ownLogs: string;
-  private readonly state: string;
+  private readonly ours: readonly string[];
 
   constructor(root: string, watches: readonly Watch[]) {
     this.tops = watches.map(({ path }) => rawOf(path)).sort();
     this.trees = watches.filter(({ recursive }) => recursive).map(({ path }) => rawOf(path));
-    this.ownLogs = rawOf(`${layoutOf(root).logs}/horizon_aios_`);
-    this.state = rawOf(layoutOf(root).state);
+    const { logs, state } = layoutOf(root);
+    const streams = [...LOG_STREAMS, "state" as const].map((name) => logFolder(logs, name));
+    this.ours = [...streams, `${logs}/${DRIFT_LOG}`, state].map(rawOf);
   }
 
   /** Our own logs would make the monitor log its logging. */
   ignores(path: string): boolean {
-    return path.startsWith(this.ownLogs) || isWithin(path, this.state);
+    return path.includes("horizon_aios") && this.ours.some((one) => isWithin(path, one));
+  }
+
+  covers(path: string): boolean {
+    return this.lists(parentOf(path)) || this.tops.includes(path);
   }
 
   lists(folder: string): boolean {

@@ -1,9 +1,9 @@
 import { fstatSync, type FSWatcher, lstatSync, openSync, readdirSync, type Stats, watch, constants } from "node:fs";
 import { at, closing, codeOf, HANDLE, openFolder, unlessMissing } from "../system/descriptors";
 import { bytesOf } from "../system/walk";
-import type { Scope } from "./scope";
+import { parentOf, type Scope } from "./scope";
 
-/** What is remembered of an entry: `IDENTITY ATTRIBUTES CTIME`. One string, since there may be millions. */
+/** What is remembered of an entry: `IDENTITY CONTENT PERMISSIONS CTIME`. One string, since there may be millions. */
 export type Mark = string;
 
 export interface Difference {
@@ -16,13 +16,19 @@ export interface Difference {
 export const identityOf = (mark: Mark): string => mark.slice(0, mark.indexOf(" "));
 export const timeOf = (mark: Mark): number => Number(mark.slice(mark.lastIndexOf(" ") + 1));
 export const isFolder = (mark: Mark | undefined): boolean => mark?.startsWith("d") === true;
-const withoutTime = (mark: Mark): string => mark.slice(0, mark.lastIndexOf(" "));
+export const contentOf = (mark: Mark): string => mark.split(" ")[1] ?? "";
+export const withoutTime = (mark: Mark): string => mark.slice(0, mark.lastIndexOf(" "));
 
 function markOf(stats: Stats): Mark {
   const folder = stats.isDirectory();
   // A file system hands out a freed inode number at once; the birth time tells the two files apart.
   const identity = `${folder ? "d" : "f"}${stats.ino}.${Math.round(stats.birthtimeMs * 1000) % 1e9}`;
-  return [identity, `${stats.mode}.${stats.uid}.${stats.gid}.${folder ? 0 : stats.size}`, stats.ctimeMs].join(" ");
+  return [
+    identity,
+    folder ? "-" : `${stats.size}.${Math.round(stats.mtimeMs) % 1e9}`,
+    `${stats.mode}.${stats.uid}.${stats.gid}`,
+    stats.ctimeMs,
+  ].join(" ");
 }
 
 interface Folder {
@@ -62,15 +68,19 @@ export class Tree {
       for (const [name, mark] of entries) yield [`${folder}/${name}`, mark];
   }
 
-  /** Compares everything, or only the watched tops that have appeared, gone or been replaced. */
-  compareAll(only?: "replaced tops"): void {
-    for (const top of this.scope.tops) {
-      const reachedFromAbove = this.scope.lists(top.slice(0, top.lastIndexOf("/")));
-      if (reachedFromAbove || !this.scope.lists(top)) continue;
-      const exists = this.inFolder(top, (descriptor) => {
-        if (!only || fstatSync(descriptor).ino !== this.folders.get(top)?.inode) this.compareFolder(top, descriptor);
-      });
-      if (!exists) this.drop(top);
+  /** Compares the watched tops themselves, and all below them: always, or only where a top is new. */
+  compareTops(depth: "all" | "new", hinted: ReadonlySet<string> = new Set()): void {
+    for (const top of this.scope.tops.filter((path) => this.scope.lists(path) && !this.scope.lists(parentOf(path)))) {
+      const [parent, name] = [parentOf(top), top.slice(top.lastIndexOf("/") + 1)];
+      const look = { hinted: hinted.has(top), deep: depth === "all" };
+      const reached = this.inFolder(parent, (descriptor) => this.compareEntry(parent, descriptor, name, look));
+      const mark = this.folders.get(parent)?.entries.get(name);
+      if (!reached && mark !== undefined) {
+        this.drop(top);
+        this.remember(top, undefined);
+        this.listener.found({ path: top, before: mark });
+      }
+      if (!reached || !isFolder(mark)) this.listener.blind(top, "no_such_folder");
     }
   }
 
@@ -81,7 +91,8 @@ export class Tree {
       // Another folder has taken this name, which its parent's hint deals with.
       if (fstatSync(descriptor).ino !== this.folders.get(folder)?.inode) return;
       for (const [name, cameOrWent] of names) {
-        if (!this.compareEntry(folder, descriptor, name, true) && cameOrWent) transient(`${folder}/${name}`);
+        if (!this.compareEntry(folder, descriptor, name, { hinted: true, deep: false }) && cameOrWent)
+          transient(`${folder}/${name}`);
       }
     });
   }
@@ -123,11 +134,16 @@ export class Tree {
     }
     const names = this.guarded(path, () => readdirSync(at(descriptor), "latin1"));
     for (const name of names ? new Set([...names, ...folder.entries.keys()]) : [])
-      this.compareEntry(path, descriptor, name, false);
+      this.compareEntry(path, descriptor, name, { hinted: false, deep: true });
   }
 
   /** Returns whether the name is, or was known to be, there. */
-  private compareEntry(folder: string, descriptor: number, name: string, hinted: boolean): boolean {
+  private compareEntry(
+    folder: string,
+    descriptor: number,
+    name: string,
+    { hinted, deep }: { hinted: boolean; deep: boolean },
+  ): boolean {
     const path = `${folder}/${name}`;
     if (this.scope.ignores(path)) return true;
     const entry = bytesOf(at(descriptor, name));
@@ -147,7 +163,7 @@ export class Tree {
       this.remember(path, after);
       this.listener.found({ path, before, after });
     }
-    if (isFolder(after) && this.scope.lists(path) && !(hinted && same)) {
+    if (isFolder(after) && this.scope.lists(path) && (deep || !same)) {
       const inner =
         path.split("/").length > DEEPEST
           ? this.listener.blind(path, "too_deep")

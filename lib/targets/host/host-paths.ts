@@ -42,3 +42,8 @@ export function jobUnit(brain: string, job: string): string {
 export function launcherOf(brain: string, job?: string): string {
   return `${HOST.launchers}/${job === undefined ? brain : `${brain}-${job}`}.sh`;
 }
+
+/** The start of the names of a brain's interactive units. */
+export function sessionUnits(brain: string): string {
+  return `horizon_aios_session-${brain}-`;
+}

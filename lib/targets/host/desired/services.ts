@@ -1,7 +1,8 @@
-import { own } from "../../../model/collections";
+import { own, unique } from "../../../model/collections";
 import { digestOf } from "../../../model/digest";
 import { jobLabel, label, quoted } from "../../../model/faults";
 import { type JobModel, secretUsesOf, webhooksOf } from "../../../model/model";
+import { ancestorsOf, isWithin } from "../../../model/paths";
 import { isWebhook, resolveWebhook } from "../../../model/values";
 import { LOG_STREAMS, logFolder } from "../../../posture/layout";
 import { brainEnvironment } from "../../../workspace/environment";
@@ -35,6 +36,7 @@ export function addServices(context: Context, identities: Identities, nodes: Nod
   if (model.monitor.enabled) {
     const monitor = label("MonitorService", model.monitor.id);
     const { watch, brainFolders } = model.monitor;
+    checkWatched(context, monitor);
     add(monitor, MONITOR_UNIT, monitorService(layout), [watch, brainFolders, digestOf(context.request.program)]);
     daily(monitor, "retention", "prune", "log retention", "04:00");
     addShippers(context, identities, monitor, nodes);
@@ -42,6 +44,7 @@ export function addServices(context: Context, identities: Identities, nodes: Nod
 
   nodes.systemFolder(about, HOST.launchers, 0o711);
   for (const brain of identities.brains) {
+    checkSecretSizes(context, brain);
     nodes.fileOfBrain(brain, launcherOf(brain.name), renderLauncher(brain.model));
     for (const job of brain.model.jobs) addJob(context, brain, job, nodes, add);
   }
@@ -57,6 +60,33 @@ function withoutSystemd({ model, about, faults, notices }: Context): Unit[] {
   }
   if (model.monitor.enabled) notices.push(`The monitor does not run: ${problem}.`);
   return [];
+}
+
+function checkWatched({ model, facts, faults }: Context, construct: string): void {
+  for (const path of model.monitor.watch.filter((one) => !isWithin(one, model.root))) {
+    const obstacle = [...ancestorsOf(path), path].find((one) => (facts.stat(one)?.type ?? "folder") !== "folder");
+    if (obstacle === undefined) continue;
+    const problem = `${quoted(obstacle)} is not a folder, and the monitor follows no link`;
+    faults.push({ construct, field: "watch", problem, fix: "name a folder by its real path" });
+  }
+}
+
+/** Linux refuses to start a program with a longer variable. */
+const LARGEST_VARIABLE = 128 * 1024 - 512;
+
+function checkSecretSizes({ request, faults }: Context, { about, model }: HostBrain): void {
+  const uses = [undefined, ...model.jobs]
+    .flatMap((job) => secretUsesOf(model, job))
+    .filter(({ as }) => as === "variable");
+  for (const secret of unique(uses.map((use) => use.secret))) {
+    if (Buffer.byteLength(own(request.values.secrets, secret) ?? "") <= LARGEST_VARIABLE) continue;
+    faults.push({
+      construct: about,
+      field: "secrets",
+      problem: `${quoted(secret)} is too large for a variable`,
+      fix: 'pass it with as: "file"',
+    });
+  }
 }
 
 function addShippers(

@@ -1,7 +1,7 @@
 import { own } from "../../../model/collections";
 import { isWithin } from "../../../model/paths";
 import type { DesiredHost, Unit } from "../desired/types";
-import { CRON_SPOOLS, HOST, LINGER } from "../host-paths";
+import { CRON_SPOOLS, HOST, launcherOf, LINGER, sessionUnits } from "../host-paths";
 import type { Observed } from "../state/facts";
 import { type Action, type CommandStep, pathsOf } from "./actions";
 
@@ -48,6 +48,17 @@ export function* planUnits(desired: DesiredHost, observed: Observed, fileActions
     former.filter(({ name }) => state(name).enabled),
   );
   yield* onAll("stop", "forget-units", "forget", gone);
+
+  const rewritten = new Set(
+    fileActions.flatMap(({ step }) => (step.do === "write-file" && step.replaces ? [step.node.path] : [])),
+  );
+  const sessions = desired.brains.filter(({ name }) => rewritten.has(launcherOf(name)));
+  yield* onAll(
+    "stop",
+    "stop-units",
+    "end any session",
+    sessions.map(({ name, about }) => ({ name: `${sessionUnits(name)}*`, about })),
+  );
 
   // A run that died may have written a file that its service has not read.
   const changed = (path: string): boolean =>

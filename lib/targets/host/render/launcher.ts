@@ -22,7 +22,8 @@ export function renderLauncher(brain: BrainModel, job?: JobModel): string {
     'cd "$HOME"',
     ...secretUsesOf(brain, job).map(exportSecret),
   ];
-  if (!job) return [...lines, 'exec "$@"', ""].join("\n");
+  // Open sessions end when this file changes, so it names those who may open one.
+  if (!job) return [...lines, `# Operators: ${brain.operators.join(" ")}`, 'exec "$@"', ""].join("\n");
   // printf is the shell's own, so the prompt is in no process's arguments.
   const run = job.command
     ? `exec ${join([...job.command])}`

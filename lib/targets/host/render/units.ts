@@ -36,6 +36,8 @@ export function sandboxOf(root: string, brain: BrainModel, job?: JobModel): stri
     `User=${brain.name}`,
     ...CONFINEMENT,
     ...["CapabilityBoundingSet=", "PrivateTmp=yes", "ProtectProc=invisible", "UMask=0077"],
+    // ProtectSystem leaves /run as it is, and anybody may write this part of it.
+    "ReadOnlyPaths=-/run/lock",
     ...writable.map((path) => `ReadWritePaths=${quotePath(path).replace('"', '"-')}`),
     ...unique(secretUsesOf(brain, job).map(({ secret }) => `LoadCredential=${secret}:${HOST.secrets}/${secret}`)),
   ];
