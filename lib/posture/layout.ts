@@ -95,6 +95,11 @@ export function logFolder(logs: string, name: LogStream | "state"): string {
   return `${logs}/horizon_aios_${name}`;
 }
 
+/** The folders below `logs` that we write ourselves. */
+export function ownLogFolders(logs: string): string[] {
+  return [...LOG_STREAMS, "state" as const].map((name) => logFolder(logs, name));
+}
+
 export function workspaceOf(root: string, brain: string): string {
   return `${root}/brains/${brain}`;
 }

@@ -1,7 +1,7 @@
 import { existsSync, lstatSync, readdirSync, renameSync, rmSync, unlinkSync } from "node:fs";
 import { type Fault, label, quoted, refuseAny } from "../../model/faults";
 import type { Model } from "../../model/model";
-import { type Layout, layoutOf, LOG_STREAMS, logFolder } from "../../posture/layout";
+import { type Layout, layoutOf, LOG_STREAMS, ownLogFolders } from "../../posture/layout";
 import { at, closing, openFolder, readPath, unlessMissing } from "../system/descriptors";
 import { bytesOf, rawOf } from "../system/walk";
 import { dayFiles, type Fields, lastLink, recordActivity, withActivityLock, writeAnchor } from "./chain";
@@ -111,7 +111,7 @@ export function prune(model: Model): number {
     (days: number) =>
     (file: { mtimeMs: number }): boolean =>
       days > 0 && file.mtimeMs < Date.now() - days * DAY;
-  const ours = [...LOG_STREAMS, "state" as const].map((name) => rawOf(logFolder(layout.logs, name)));
+  const ours = ownLogFolders(layout.logs).map(rawOf);
   const plainLogs = (): File[] => filesBelow(rawOf(layout.logs), ours);
 
   const largest = settings.AIOS_LOG_MAX_SIZE_MB * MEGABYTE || Infinity;

@@ -10,7 +10,7 @@ import { lastRun } from "../audit/last-runs";
 import { observeAccounts } from "../observe/accounts";
 import { inBrainUnit } from "../system/brain-unit";
 import { attempt } from "../system/programs";
-import { showUnits } from "../system/units";
+import { isBusy, showUnits } from "../system/units";
 import { type Invocation, misuse } from "./invocation";
 
 const LOG_LINES = 200;
@@ -139,9 +139,9 @@ export function showStatus(invocation: Invocation): number {
 
   const jobs = named.map(({ brain, job, daemon }, index) => {
     const last = lastRun(model.root, brain, job);
-    const active = services[index]?.ActiveState ?? "inactive";
+    const active = services[index]?.ActiveState;
     // A daemon that keeps failing is for ever "activating".
-    const running = daemon ? active === "active" : !["inactive", "failed"].includes(active);
+    const running = daemon ? active === "active" : isBusy(active);
     const state = running ? "running" : daemon || (last.lastResult ?? "success") !== "success" ? "failed" : "idle";
     return { brain, job, state, ...last, next: timers[index]?.NextElapseUSecRealtime || null };
   });

@@ -4,7 +4,7 @@ import { quoted } from "../../model/faults";
 import { CRON_SPOOLS, LINGER } from "../../targets/host/host-paths";
 import type { Owner } from "../../targets/host/state/permissions";
 import { asAccount, attempt, run, sleep } from "../system/programs";
-import { showUnits } from "../system/units";
+import { runsSystemd, showUnits } from "../system/units";
 
 const GRACE = 3_000;
 const PATIENCE = 30_000;
@@ -24,7 +24,7 @@ function hasProcesses(uid: number): boolean {
 
 /** Somebody's unit that runs as the brain would only start it again. */
 function stopOwnUnits(name: string, { uid }: Owner): void {
-  if (!existsSync("/run/systemd/system")) return;
+  if (!runsSystemd()) return;
   const theirs = showUnits(["*.service"], ["Id", "User"]).filter(({ User }) => User === name || User === `${uid}`);
   if (theirs.length > 0) run(["systemctl", "stop", "--", ...theirs.flatMap(({ Id }) => Id ?? [])]);
 }

@@ -1,6 +1,6 @@
 import type { Model } from "../../model/model";
 import { isWithin } from "../../model/paths";
-import { DRIFT_LOG, layoutOf, LOG_STREAMS, logFolder } from "../../posture/layout";
+import { DRIFT_LOG, layoutOf, ownLogFolders } from "../../posture/layout";
 import { rawOf } from "../system/walk";
 
 export interface Watch {
@@ -29,8 +29,7 @@ export class Scope {
     this.tops = watches.map(({ path }) => rawOf(path)).sort();
     this.trees = watches.filter(({ recursive }) => recursive).map(({ path }) => rawOf(path));
     const { logs, state } = layoutOf(root);
-    const streams = [...LOG_STREAMS, "state" as const].map((name) => logFolder(logs, name));
-    this.ours = [...streams, `${logs}/${DRIFT_LOG}`, state].map(rawOf);
+    this.ours = [...ownLogFolders(logs), `${logs}/${DRIFT_LOG}`, state].map(rawOf);
   }
 
   /** Our own logs would make the monitor log its logging. */

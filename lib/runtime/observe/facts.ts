@@ -1,4 +1,3 @@
-import { existsSync } from "node:fs";
 import { own } from "../../model/collections";
 import { isHorizonError, label, refuse } from "../../model/faults";
 import { type Model, namedPrincipals } from "../../model/model";
@@ -12,6 +11,7 @@ import type { Facts } from "../../targets/host/state/facts";
 import type { CheckoutRecord, Ledger } from "../../targets/host/state/ledger";
 import { listPath, readPath, statPath } from "../system/descriptors";
 import { Remote, type RemoteProps } from "../system/remote";
+import { runsSystemd } from "../system/units";
 import { observeAccounts } from "./accounts";
 import { holdsCommit, readFork } from "./fork";
 import { hasUpstreamCron } from "./upstream-cron";
@@ -46,7 +46,7 @@ export function observeFacts(model: Model, ledger: Ledger | undefined, destroy: 
     operator: process.env.SUDO_USER ?? "root",
     ledger,
     ...observeAccounts(accountKeys(model, ledger, overrides)),
-    systemd: existsSync("/run/systemd/system"),
+    systemd: runsSystemd(),
     installedRoot: readPath(HOST.pointer, 4096)?.toString(),
     overrides,
     commits: new Map(),

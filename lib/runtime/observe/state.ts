@@ -11,7 +11,7 @@ import { BATCH } from "../system/acls";
 import { at, HANDLE, inFolderOf, openPath, readHandle, toStat, unlessMissing } from "../system/descriptors";
 import { closeAll, withInodes } from "../system/inodes";
 import type { Sweeper } from "../system/sweeps";
-import { showUnits } from "../system/units";
+import { isBusy, showUnits } from "../system/units";
 
 /** Larger than any file that we write. */
 const LARGEST_MANAGED = 128 * 1024 * 1024;
@@ -90,9 +90,6 @@ function observeUnits({ units, context: { facts } }: DesiredHost): Map<string, U
     ["multi-user", "timers"].flatMap((target) => facts.list(`${HOST.units}/${target}.target.wants`)),
   );
   return new Map(
-    names.map((name, index) => {
-      const { ActiveState = "inactive" } = shown[index] ?? {};
-      return [name, { enabled: enabled.has(name), active: !["inactive", "failed"].includes(ActiveState) }];
-    }),
+    names.map((name, index) => [name, { enabled: enabled.has(name), active: isBusy(shown[index]?.ActiveState) }]),
   );
 }

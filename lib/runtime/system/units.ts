@@ -1,4 +1,14 @@
+import { existsSync } from "node:fs";
 import { run } from "./programs";
+
+export function runsSystemd(): boolean {
+  return existsSync("/run/systemd/system");
+}
+
+/** Whether a unit with this ActiveState is running, starting or stopping. */
+export function isBusy(activeState: string = "inactive"): boolean {
+  return !["inactive", "failed"].includes(activeState);
+}
 
 /** The properties of each unit, in one call. A unit that does not exist has them too. */
 export function showUnits<Name extends string>(

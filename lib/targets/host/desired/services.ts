@@ -4,7 +4,7 @@ import { jobLabel, label, quoted } from "../../../model/faults";
 import { type JobModel, secretUsesOf, webhooksOf } from "../../../model/model";
 import { ancestorsOf, isWithin } from "../../../model/paths";
 import { isWebhook, resolveWebhook } from "../../../model/values";
-import { LOG_STREAMS, logFolder } from "../../../posture/layout";
+import { ownLogFolders } from "../../../posture/layout";
 import { brainEnvironment } from "../../../workspace/environment";
 import { HOST, jobUnit, launcherOf, MONITOR_UNIT } from "../host-paths";
 import { renderLauncher } from "../render/launcher";
@@ -19,7 +19,7 @@ type AddUnit = (about: string, name: string, text: string, restartsOn?: unknown[
 /** The monitor, the daily upkeep and the brains' jobs. */
 export function addServices(context: Context, identities: Identities, nodes: NodeSet): Unit[] {
   const { model, layout, facts, about } = context;
-  for (const name of [...LOG_STREAMS, "state"] as const) nodes.folder(about, logFolder(layout.logs, name));
+  for (const path of ownLogFolders(layout.logs)) nodes.folder(about, path);
   if (!facts.systemd) return withoutSystemd(context);
 
   const units: Unit[] = [];

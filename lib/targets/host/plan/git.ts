@@ -82,9 +82,8 @@ function updater(
     return stats.every((stat) => stat && isRootsFolder(stat)) ? ROOT : undefined;
   }
   // An enrolled human can already act as any brain, through its workspace.
-  const brain = brains.find(
-    ({ uid }) => others.length === 1 && others[0] === `u:${uid}` && writersOf(project.path).includes(`u:${uid}`),
-  );
+  const only = others.length === 1 ? writersOf(project.path).find((who) => who === others[0]) : undefined;
+  const brain = brains.find(({ uid }) => only === `u:${uid}`);
   return brain && { uid: brain.uid, gid: brain.gid };
 }
 

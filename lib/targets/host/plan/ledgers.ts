@@ -1,4 +1,4 @@
-import { own, sortedBy, unique } from "../../../model/collections";
+import { own, sortedKeys, unique } from "../../../model/collections";
 import { quoted } from "../../../model/faults";
 import { isWithin } from "../../../model/paths";
 import { updatedAt } from "../desired/install-tree";
@@ -16,8 +16,6 @@ import { markOf, staleFiles } from "./marks";
 export function planLedgers(desired: DesiredHost, git: GitPlan): { during: Ledger; after: Ledger } {
   const { model, facts, request } = desired.context;
   const before = facts.ledger;
-  const sorted = <T>(entries: [string, T][]): Record<string, T> =>
-    Object.fromEntries(sortedBy(entries, ([key]) => key));
 
   const declared = desired.brains.map(({ record }) => record);
   const staying = new Set(declared.map(({ uid }) => uid));
@@ -49,11 +47,13 @@ export function planLedgers(desired: DesiredHost, git: GitPlan): { during: Ledge
       ...others.map((record) => ({ ...record, retired: true })),
     ]),
     groups: localGroups(desired),
-    files: sorted([...Object.entries(before?.files ?? {}).filter(([key]) => !gone.has(key)), ...marks]),
+    files: sortedKeys(
+      Object.fromEntries([...Object.entries(before?.files ?? {}).filter(([key]) => !gone.has(key)), ...marks]),
+    ),
     regions: regions.after,
     checkouts: git.after,
     source: source ?? (request.destroy ? before?.source : undefined),
-    units: sorted(desired.units.map(({ name, digest }) => [name, digest ?? ""])),
+    units: sortedKeys(Object.fromEntries(desired.units.map(({ name, digest }) => [name, digest ?? ""]))),
   };
 
   const during: Ledger = {
