@@ -30,7 +30,7 @@ export default defineConfig(
   },
   {
     files: ["test/**/*.cjs"],
-    languageOptions: { globals: { require: false, process: false, console: false, __dirname: false } },
+    languageOptions: { globals: { require: false, process: false, console: false, __dirname: false, exports: false } },
     rules: { "@typescript-eslint/no-require-imports": "off" },
   },
 );

@@ -14,3 +14,11 @@ export { type Fault, HorizonError } from "./model/faults";
 export { type Param, param } from "./model/param";
 export { BrainJob, type BrainJobProps, type Route, type SecretUses } from "./constructs/brain-job";
 export { MonitorService, type MonitorServiceProps } from "./constructs/monitor-service";
+export {
+  BrainPod,
+  type BrainPodProps,
+  type KubernetesShape,
+  type PodProps,
+  type Quantities,
+  type SecretSource,
+} from "./constructs/brain-pod";

@@ -2,18 +2,31 @@ import { closeSync, createReadStream, existsSync, openSync, renameSync, rmSync, 
 import type { Command } from "commander";
 import { compileDeclaration } from "../model/compile";
 import { label, refuse } from "../model/faults";
-import type { Values } from "../model/model";
+import type { Model, Values } from "../model/model";
+import { type Placement, select } from "../model/selection";
 import { renderReport } from "../targets/host/render/report-text";
 import { EXIT, type Report } from "../targets/host/report";
 import { hostScript } from "../targets/host/synth";
+import { proveContainers } from "../transport/container-proof";
+import { callMember, memberFor } from "../transport/containers";
 import { callHost, type HostCall } from "../transport/host-client";
-import { readValueFile } from "../transport/value-file";
+import { readValueMap } from "../transport/value-file";
 import { loadModel } from "./load";
-import { connectionOf, TARGET, type TargetOptions, hostCommand } from "./target";
+import {
+  anyTargetCommand,
+  brainsOption,
+  connectionOf,
+  hostCommand,
+  placeOf,
+  selectorOf,
+  TARGET,
+  type TargetOptions,
+} from "./target";
 
 interface RunOptions extends TargetOptions {
   readonly params?: string;
   readonly secrets?: string;
+  readonly brains?: string;
   readonly takeOver?: boolean;
 }
 
@@ -24,13 +37,46 @@ const RUNS = {
   destroy: "retire every brain and remove the accounts; their work is kept",
 };
 
-async function call(options: TargetOptions, request: Omit<HostCall, "construct" | "connection">): Promise<Report> {
-  const report = await callHost({ construct: TARGET, connection: connectionOf(options), ...request });
-  const { out, errors } = options.json ? { out: `${JSON.stringify(report)}\n`, errors: "" } : renderReport(report);
+function print({ json }: TargetOptions, report: Report): Report {
+  const { out, errors } = json ? { out: `${JSON.stringify(report)}\n`, errors: "" } : renderReport(report);
   process.stdout.write(out);
   process.stderr.write(errors);
   process.exitCode = report.status;
   return report;
+}
+
+async function call(
+  options: TargetOptions,
+  request: Omit<HostCall, "construct" | "connection">,
+  brain?: string,
+): Promise<Report> {
+  const place = placeOf(options);
+  const { args, upload, download } = request;
+  const report = place
+    ? await callMember(place, await memberFor(place, brain), args, { upload, download })
+    : await callHost({ construct: TARGET, connection: connectionOf(options), ...request });
+  return print(options, report);
+}
+
+async function reconcile(command: string, file: string | undefined, options: RunOptions): Promise<void> {
+  const whole = file === undefined ? undefined : await loadModel(file);
+  const selected = (model: Model, placement: Placement): Model =>
+    select(TARGET, model, placement, selectorOf(options.brains));
+  const place = placeOf(options);
+  if (place) {
+    const roster =
+      (model: Model) =>
+      (perBrain: boolean): string[] =>
+        selected(model, perBrain && "namespace" in place ? "pods" : "elsewhere").brains.map(({ name }) => name);
+    return void print(options, await proveContainers(place, whole && roster(whole)));
+  }
+  const read = (kind: keyof Values): Values["params"] | undefined =>
+    options[kind] === undefined ? undefined : readValueMap(`--${kind}`, options[kind]);
+  await call(options, {
+    script: whole && hostScript(selected(whole, "elsewhere")),
+    args: [command, ...(options.takeOver ? ["--take-over"] : [])],
+    values: { params: read("params"), secrets: read("secrets") },
+  });
 }
 
 /** For a command that needs to know only where the install is. */
@@ -42,24 +88,20 @@ function scriptAt(root: string): string {
 export function addHostCommands(program: Command): void {
   for (const [name, description] of Object.entries(RUNS)) {
     const changes = name === "apply" || name === "destroy";
-    const run = hostCommand(program, name, description, "horizon.config.ts --host admin@aios.example.com")
+    const run = (name === "verify" ? anyTargetCommand : hostCommand)(
+      program,
+      name,
+      description,
+      "horizon.config.ts --host admin@aios.example.com",
+    )
       .argument(
         changes ? "<file>" : "[file]",
         changes ? "the declaration" : "the declaration (default: the one last applied)",
       )
       .option("--params <file>", "a JSON object of name to value")
       .option("--secrets <file>", "the same, for secrets")
-      .action(async (file: string | undefined, options: RunOptions) => {
-        const read = (kind: keyof Values): Values["params"] | undefined =>
-          options[kind] === undefined
-            ? undefined
-            : (readValueFile(label(`File of --${kind}`, options[kind]), options[kind]) as Values["params"]);
-        await call(options, {
-          script: file === undefined ? undefined : hostScript(await loadModel(file)),
-          args: [name, ...(options.takeOver ? ["--take-over"] : [])],
-          values: { params: read("params"), secrets: read("secrets") },
-        });
-      });
+      .addOption(brainsOption())
+      .action((file: string | undefined, options: RunOptions) => reconcile(name, file, options));
     if (changes) run.option("--take-over", "replace the install or stack that owns the host");
   }
 
@@ -78,7 +120,7 @@ export function addHostCommands(program: Command): void {
       });
     });
 
-  hostCommand(
+  anyTargetCommand(
     program,
     "export",
     "save a brain's work, live or archived, to a file",
@@ -93,11 +135,15 @@ export function addHostCommands(program: Command): void {
       const partial = `${archive}.${process.pid}.partial`;
       const download = openSync(partial, "wx", 0o600);
       try {
-        const { status } = await call(options, {
-          script: options.root && scriptAt(options.root),
-          args: ["export", brain],
-          download,
-        });
+        const { status } = await call(
+          options,
+          {
+            script: options.root && scriptAt(options.root),
+            args: ["export", brain],
+            download,
+          },
+          brain,
+        );
         if (status === EXIT.clean) renameSync(partial, archive);
       } finally {
         closeSync(download);
@@ -105,7 +151,7 @@ export function addHostCommands(program: Command): void {
       }
     });
 
-  hostCommand(
+  anyTargetCommand(
     program,
     "import",
     "unpack an export into a brain's workspace",
@@ -115,6 +161,6 @@ export function addHostCommands(program: Command): void {
     .argument("<archive>", "the .tar.gz that export wrote")
     .action(async (brain: string, archive: string, options: TargetOptions) => {
       statSync(archive);
-      await call(options, { args: ["import", brain], upload: () => createReadStream(archive) });
+      await call(options, { args: ["import", brain], upload: () => createReadStream(archive) }, brain);
     });
 }

@@ -4,8 +4,9 @@ import { label, refuse } from "../model/faults";
 import { LOG_STREAMS } from "../posture/layout";
 import { dayFiles } from "../runtime/audit/chain";
 import { audit, type Query } from "../runtime/audit/query";
+import { inMember, memberFor, membersOf } from "../transport/containers";
 import { attachToHost } from "../transport/host-client";
-import { connectionOf, hostCommand, TARGET, type TargetOptions } from "./target";
+import { anyTargetCommand, connectionOf, hostCommand, placeOf, TARGET, type TargetOptions } from "./target";
 
 const AUDIT_FILTERS = {
   since: "an age such as 24h, or a UTC time",
@@ -24,17 +25,26 @@ async function forward(
 ): Promise<void> {
   const given = operands.filter((operand) => operand !== undefined);
   const all = [...args, ...(options.json ? ["--json"] : []), "--", ...given];
-  process.exitCode = await attachToHost(TARGET, connectionOf(options), all, terminal && process.stdin.isTTY);
+  const [place, isTerminal] = [placeOf(options), terminal && process.stdin.isTTY];
+  if (!place) return void (process.exitCode = await attachToHost(TARGET, connectionOf(options), all, isTerminal));
+  // Where each brain has its own container, each knows only its own jobs.
+  const own =
+    args[0] === "status" ? (await membersOf(place)).filter(({ brain, state }) => brain && state !== "suspended") : [];
+  for (const member of own.length > 0 ? own : [await memberFor(place, given[0])]) {
+    const { status, stderr } = await inMember(place, member, all, { attach: isTerminal ? "terminal" : "streams" });
+    process.stderr.write(stderr);
+    process.exitCode ||= status;
+  }
 }
 
 /** The commands for running a host day to day. They use the script that the last apply left there. */
 export function addOperatorCommands(program: Command): void {
   const host = "--host aios.example.com";
-  hostCommand(program, "status", "show the brains, their jobs and the monitor", host).action((options: TargetOptions) =>
-    forward(options, ["status"]),
+  anyTargetCommand(program, "status", "show the brains, their jobs and the monitor", host).action(
+    (options: TargetOptions) => forward(options, ["status"]),
   );
 
-  hostCommand(program, "run", "run a job now, and wait for it", `code_review pr_status ${host}`)
+  anyTargetCommand(program, "run", "run a job now, and wait for it", `code_review pr_status ${host}`)
     .arguments("<brain> <job>")
     .action((brain: string, job: string, options: TargetOptions) => forward(options, ["run"], [brain, job]));
 
@@ -49,14 +59,14 @@ export function addOperatorCommands(program: Command): void {
     shell: "open a shell, or run a command, as a brain",
     harness: "open a brain's harness",
   })) {
-    hostCommand(program, name, `${description}, with its secrets`, `code_review ${host}`)
+    anyTargetCommand(program, name, `${description}, with its secrets`, `code_review ${host}`)
       .arguments("<brain> [arguments...]")
       .action((brain: string, rest: string[], options: TargetOptions) =>
         forward(options, [name], [brain, ...rest], true),
       );
   }
 
-  const auditing = hostCommand(
+  const auditing = anyTargetCommand(
     program,
     "audit",
     "filter and summarise the audit records",

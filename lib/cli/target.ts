@@ -1,7 +1,9 @@
 import { existsSync, readFileSync } from "node:fs";
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
 import { refuse } from "../model/faults";
+import type { Selector } from "../model/selection";
 import { type Connection, parseConnection } from "../transport/connection";
+import type { Place } from "../transport/containers";
 
 export interface TargetOptions {
   readonly host?: string;
@@ -11,6 +13,9 @@ export interface TargetOptions {
   readonly identity?: string;
   readonly hostKey?: string;
   readonly sshOption?: string[];
+  readonly docker?: string;
+  readonly namespace?: string;
+  readonly context?: string;
   readonly json?: boolean;
 }
 
@@ -32,6 +37,43 @@ export function hostCommand(program: Command, name: string, description: string,
       one,
     ])
     .option("--json", "print the result as JSON");
+}
+
+/** A command that also serves containers and pods. */
+export function anyTargetCommand(program: Command, name: string, description: string, example: string): Command {
+  const onHost = ["host", "local"];
+  return hostCommand(program, name, description, example)
+    .addOption(
+      new Option("--docker <name>", "a Compose project or a HorizonDocker, in place of --host").conflicts([
+        ...onHost,
+        "namespace",
+      ]),
+    )
+    .addOption(new Option("--namespace <name>", "a Kubernetes namespace, in place of --host").conflicts(onHost))
+    .addOption(
+      new Option("--context <name>", "its kubectl context (default: the current one)").conflicts([...onHost, "docker"]),
+    );
+}
+
+export function placeOf({ docker, namespace, context }: TargetOptions): Place | undefined {
+  if (docker !== undefined) return { docker };
+  return namespace === undefined ? undefined : { namespace, context };
+}
+
+export function brainsOption(): Option {
+  return new Option(
+    "--brains <names>",
+    'the brains of this target, with commas, or "*" (default: as their BrainPods say)',
+  );
+}
+
+export function selectorOf(names: string | undefined): Selector | undefined {
+  return names === "*"
+    ? () => true
+    : names
+        ?.split(",")
+        .map((name) => name.trim())
+        .filter(Boolean);
 }
 
 /** Undefined for this machine, which is never the default. */

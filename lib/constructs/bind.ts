@@ -1,6 +1,5 @@
-import { type Fault, quoted, refuseAny } from "../model/faults";
 import type { Model } from "../model/model";
-import { missingValues } from "../model/values";
+import { type Placement, select, type Selector } from "../model/selection";
 import { compile } from "./compile";
 import type { HorizonInstall } from "./horizon-install";
 
@@ -9,9 +8,9 @@ export interface BindingProps<Value> {
   readonly install: HorizonInstall;
   /**
    * The brains that run on this target.
-   * @default all
+   * @default those with a `BrainPod` where each brain gets a pod, and the others elsewhere
    */
-  readonly brains?: readonly string[] | ((name: string) => boolean);
+  readonly brains?: Selector;
   /** The values of the declaration's `param(...)`. */
   readonly params?: Readonly<Record<string, Value>>;
   /** The values of the secrets that the declaration names. */
@@ -19,24 +18,8 @@ export interface BindingProps<Value> {
 }
 
 /** The part of a declaration that one target gets. The install then takes no further constructs. */
-export function bind(construct: string, props: BindingProps<unknown>, otherFaults: readonly Fault[]): Model {
-  const { install, brains: selector } = props;
+export function bind(construct: string, { install, brains }: BindingProps<unknown>, placement: Placement): Model {
   const whole = compile(install);
   install.node.lock();
-
-  const declared = new Set(whole.brains.map(({ name }) => name));
-  const unknown = typeof selector === "object" ? selector.filter((name) => !declared.has(name)) : [];
-  const selects = typeof selector === "object" ? (name: string): boolean => selector.includes(name) : selector;
-  const model = { ...whole, brains: whole.brains.filter(({ name }) => selects?.(name) ?? true) };
-  refuseAny([
-    ...otherFaults,
-    ...unknown.map((name) => ({
-      construct,
-      field: "brains",
-      problem: `${quoted(name)} is not declared`,
-      fix: "correct the name",
-    })),
-    ...missingValues(model, props),
-  ]);
-  return model;
+  return select(construct, whole, placement, brains);
 }

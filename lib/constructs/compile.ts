@@ -21,6 +21,7 @@ export function compile(install: HorizonInstall): Model {
       ...entryOf(brain),
       grants: membersOf(brain, "ProjectGrant").map(entryOf),
       jobs: membersOf(brain, "BrainJob").map(entryOf),
+      pods: membersOf(brain, "BrainPod").map(entryOf),
     })),
     projects: membersOf(install, "Project").map(entryOf),
     monitors: membersOf(install, "MonitorService").map(entryOf),

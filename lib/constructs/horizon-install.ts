@@ -1,5 +1,6 @@
 import type { Construct } from "constructs";
 import type { Rights } from "../posture/rights";
+import type { PodProps } from "./brain-pod";
 import { Declared } from "./declared";
 
 export interface HorizonInstallProps {
@@ -42,6 +43,8 @@ export interface HorizonInstallProps {
    */
   readonly driftCheck?: DriftCheckProps;
   readonly posture?: PostureProps;
+  /** On Kubernetes: the pod of the monitor, or in the `shared` layout of the whole install. */
+  readonly adminPod?: PodProps;
 }
 
 export interface SourceProps {

@@ -3,13 +3,14 @@ import { layoutOf } from "../posture/layout";
 import { monitorProps } from "./automation-schema";
 import { checkDeclaration } from "./checks";
 import { sortedBy, sortedKeys, unique } from "./collections";
-import { type Fault, grantLabel, label, quoted, refuse, refuseAny } from "./faults";
+import { type Fault, grantLabel, label, podLabel, quoted, refuse, refuseAny } from "./faults";
 import * as field from "./fields";
 import { resolveGrantPath } from "./grant-path";
 import type { BrainModel, GrantModel, Model, MonitorModel, ProjectModel } from "./model";
 import { compileJob } from "./jobs";
 import { parse } from "./parse";
 import { isWithin } from "./paths";
+import { brainPodProps } from "./pod-schema";
 import { brainProps, grantProps, installProps, projectProps } from "./schema";
 
 /** One construct as it was written. */
@@ -18,8 +19,14 @@ export interface Entry {
   readonly props: unknown;
 }
 
+export interface BrainEntry extends Entry {
+  readonly grants: readonly Entry[];
+  readonly jobs: readonly Entry[];
+  readonly pods: readonly Entry[];
+}
+
 export interface Declaration extends Entry {
-  readonly brains: readonly (Entry & { readonly grants: readonly Entry[]; readonly jobs: readonly Entry[] })[];
+  readonly brains: readonly BrainEntry[];
   readonly projects: readonly Entry[];
   readonly monitors: readonly Entry[];
 }
@@ -55,6 +62,7 @@ export function compileDeclaration(declaration: Declaration): Model {
       secrets: sortedKeys(props.secrets),
       grants: sortedBy(grants, (grant) => grant.path),
       jobs: sortedBy(jobs, (job) => job.name).map((job) => ({ ...job, secrets: sortedKeys(job.secrets) })),
+      ...compilePod(brain, faults),
     };
   });
 
@@ -75,6 +83,14 @@ export function compileDeclaration(declaration: Declaration): Model {
   };
   refuseAny([...faults, ...checkDeclaration(model)]);
   return model;
+}
+
+function compilePod({ id: brain, pods: [first, second] }: BrainEntry, faults: Fault[]): Pick<BrainModel, "pod"> {
+  const construct = podLabel(brain);
+  if (second)
+    faults.push({ construct, field: "id", problem: `${quoted(second.id)} is the brain's second`, fix: "keep one" });
+  const props = first && parse(brainPodProps, first.props, construct, faults);
+  return first && props ? { pod: { id: first.id, ...props } } : {};
 }
 
 function compileMonitor([first, ...others]: readonly Entry[], root: string, faults: Fault[]): MonitorModel {

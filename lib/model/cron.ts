@@ -16,9 +16,10 @@ const FIELDS = ["minute", "hour", "dayOfMonth", "month", "dayOfWeek"] as const;
 const FIELD = /^([\d*,/-]|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|sun|mon|tue|wed|thu|fri|sat)+$/;
 const FORM = 'write minute, hour, day of month, month and day of week, as in "0 7 * * 1-5"';
 
-export type Translation = { readonly calendar: string[] } | { readonly problem: string; readonly fix: string };
+export type Translation =
+  { readonly calendar: string[]; readonly cron: string } | { readonly problem: string; readonly fix: string };
 
-/** The systemd calendar events that together fire exactly when the cron expression does. */
+/** The systemd calendar events that together fire exactly when the cron expression does, and its plainest form. */
 export function translateCron(expression: string): Translation {
   const normal = expression.trim().toLowerCase().replace(/\s+/g, " ");
   const written = (MACROS.get(normal) ?? normal).split(" ");
@@ -51,8 +52,12 @@ export function translateCron(expression: string): Translation {
   const byDay = `*-${list(months, 12)}-${list(days, 31)} ${time}`;
   const byWeekday = `${weekdays} *-${list(months, 12)}-* ${time}`;
   // With both given, cron runs when either matches, and systemd only when both do.
-  if (everyWeekday) return { calendar: [byDay] };
-  return { calendar: everyDay || !dayExists ? [byWeekday] : [byDay, byWeekday] };
+  const [usesDay, usesWeekday] = [!everyDay && dayExists, !everyWeekday];
+  const calendar = [...(usesDay || !usesWeekday ? [byDay] : []), ...(usesWeekday ? [byWeekday] : [])];
+  // Kubernetes knows Sunday only as 0.
+  const weekdayNumbers = unique(daysOfWeek.map((day) => day % 7)).sort();
+  const dayFields = [usesDay ? days.join(",") : "*", list(months, 12), usesWeekday ? weekdayNumbers.join(",") : "*"];
+  return { calendar, cron: [list(minutes, 60), list(hours, 24), ...dayFields].join(" ") };
 }
 
 /** Each item of a list is parsed alone, because the library refuses a list whose items overlap, and cron does not. */

@@ -36,6 +36,15 @@ export function refuseAny(faults: readonly Fault[]): void {
   if (faults.length > 0) throw new HorizonError(faults);
 }
 
+/** Runs `work`. If it fails, the faults found before it are reported too. */
+export function alongWith<T>(faults: readonly Fault[], work: () => T): T {
+  try {
+    return work();
+  } catch (error) {
+    throw isHorizonError(error) ? new HorizonError([...faults, ...error.faults]) : error;
+  }
+}
+
 const LONGEST_QUOTE = 200;
 
 /** A user's text inside a message: on one line, and short. */
@@ -49,6 +58,10 @@ export function label(kind: string, id: string): string {
 
 export function grantLabel(brain: string, id: string): string {
   return `${label("ProjectGrant", id)} of ${label("Brain", brain)}`;
+}
+
+export function podLabel(brain: string): string {
+  return `BrainPod of ${label("Brain", brain)}`;
 }
 
 export function jobLabel(brain: string, id: string): string {

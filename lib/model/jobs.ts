@@ -35,7 +35,7 @@ export function compileJob(
 
   if ((prompt === undefined) === (command === undefined))
     complain("prompt", "a job runs a prompt or a command", "give exactly one of them");
-  const cron = schedule === undefined ? { calendar: [] } : translateCron(schedule);
+  const cron = schedule === undefined ? { calendar: [], cron: undefined } : translateCron(schedule);
   if ("problem" in cron) complain("schedule", `${quoted(schedule ?? "")} ${cron.problem}`, cron.fix);
   for (const field of (["timeZone", "jitter", "catchUp"] as const).filter(
     (one) => props[one] && schedule === undefined,
@@ -69,6 +69,7 @@ export function compileJob(
     ...props,
     timing: {
       calendar: "calendar" in cron ? cron.calendar : [],
+      cron: "cron" in cron ? cron.cron : undefined,
       restarts,
       timeoutSeconds: timeout === undefined ? undefined : secondsOf(timeout),
       jitterSeconds: props.jitter === undefined ? 0 : secondsOf(props.jitter),

@@ -1,6 +1,7 @@
 import type * as z from "zod/mini";
 import type { jobProps, monitorProps, Route } from "./automation-schema";
 import { unique } from "./collections";
+import type { brainPodProps } from "./pod-schema";
 import type { brainProps, grantProps, installProps, projectProps } from "./schema";
 
 export interface GrantModel extends Readonly<z.output<typeof grantProps>> {
@@ -15,6 +16,8 @@ export interface JobModel extends Readonly<z.output<typeof jobProps>> {
   /** Worked out from the props, so that a host needs no cron parser. */
   readonly timing: {
     readonly calendar: readonly string[];
+    /** The schedule with every value spelt out, which all crons read alike. */
+    readonly cron?: string;
     readonly restarts: boolean;
     readonly timeoutSeconds?: number;
     readonly jitterSeconds: number;
@@ -25,10 +28,15 @@ export interface MonitorModel extends Readonly<z.output<typeof monitorProps>> {
   readonly id: string;
 }
 
+export interface PodModel extends Readonly<z.output<typeof brainPodProps>> {
+  readonly id: string;
+}
+
 export interface BrainModel extends Readonly<z.output<typeof brainProps>> {
   readonly name: string;
   readonly grants: readonly GrantModel[];
   readonly jobs: readonly JobModel[];
+  readonly pod?: PodModel;
 }
 
 export interface ProjectModel extends Readonly<z.output<typeof projectProps>> {
@@ -50,13 +58,13 @@ export interface Values {
   readonly secrets: Readonly<Record<string, string>>;
 }
 
-export function routesOf({ notify }: JobModel): { success: Route; failure: Route } {
+export function routesOf({ notify }: Pick<JobModel, "notify">): { success: Route; failure: Route } {
   return typeof notify === "object" && "success" in notify ? notify : { success: notify, failure: notify };
 }
 
 export type Webhook = Extract<Route, { webhook: unknown }>["webhook"];
 
-export function webhooksOf(job: JobModel): Webhook[] {
+export function webhooksOf(job: Pick<JobModel, "notify">): Webhook[] {
   return Object.values(routesOf(job)).flatMap((route) =>
     typeof route === "object" && "webhook" in route ? [route.webhook] : [],
   );
@@ -69,26 +77,30 @@ export interface SecretUse {
 }
 
 /** What a job, or with no job an interactive run, is handed. */
-export function secretUsesOf(brain: BrainModel, job?: JobModel): SecretUse[] {
+export function secretUsesOf(brain: Pick<BrainModel, "secrets">, job?: Pick<JobModel, "secrets">): SecretUse[] {
   return Object.entries({ ...brain.secrets, ...job?.secrets }).map(([variable, use]) => ({
     variable,
     ...(typeof use === "string" ? { secret: use, as: "variable" } : use),
   }));
 }
 
-function references(model: Model): ({ param?: string; secret?: string } | string)[] {
+/** The parts of a declaration that name values. */
+type Naming = Pick<Model, "brains" | "projects" | "source">;
+
+function references(model: Naming): ({ param?: string; secret?: string } | string)[] {
   return model.brains.flatMap((brain) => [
     ...Object.values(brain.env),
+    ...[brain.pod?.annotations, brain.pod?.serviceAccountAnnotations].flatMap((some) => Object.values(some ?? {})),
     ...secretUsesOf(brain),
     ...brain.jobs.flatMap((job) => [...secretUsesOf(brain, job), ...webhooksOf(job)]),
   ]);
 }
 
-export function paramNames(model: Model): string[] {
+export function paramNames(model: Naming): string[] {
   return unique(references(model).flatMap((one) => (typeof one === "string" ? [] : (one.param ?? [])))).sort();
 }
 
-export function secretNames(model: Model): string[] {
+export function secretNames(model: Naming): string[] {
   const keys = [model.source, ...model.projects].flatMap((user) => user?.deployKey ?? []);
   return unique([
     ...keys,

@@ -5,6 +5,7 @@ import { command, secretUses } from "./automation-schema";
 import * as field from "./fields";
 import { must, mustQuietly, props } from "./parse";
 import { coversOs, isHomeFolder } from "./paths";
+import { adminPodProps } from "./pod-schema";
 import { LAST_UID } from "./uid";
 
 const root = field.path.check(
@@ -56,6 +57,7 @@ export const installProps = props({
       ),
     }),
   ),
+  adminPod: z.optional(adminPodProps),
   posture: z.prefault(props({ rules: field.list(ruleOverride), acknowledge: field.list(field.identifier) }), {}),
 });
 

@@ -1,3 +1,5 @@
+import { isWithin } from "../model/paths";
+
 export const BRAND = "Horizon.AIOS";
 
 export const SELF_SERVICE_AREAS = ["projects", "handoffs", "objectives", "usrbin"] as const;
@@ -16,6 +18,8 @@ export const INSTRUCTION_FILES = [
 
 export const PROVISION_RECORD = ".aios_provision.json";
 export const MANAGED_GITCONFIG = ".horizon_aios.gitconfig";
+/** In a brain's own container: its jobs' locks and last results. */
+export const OWN_STATE = ".horizon_aios_state";
 export const ADOPTED_HOME = "previous_home";
 
 export const RESERVED_WORKSPACE_NAMES: readonly string[] = [
@@ -23,6 +27,7 @@ export const RESERVED_WORKSPACE_NAMES: readonly string[] = [
   PROVISION_RECORD,
   MANAGED_GITCONFIG,
   ADOPTED_HOME,
+  OWN_STATE,
   ".claude",
   ".gitconfig",
 ];
@@ -86,6 +91,13 @@ export function layoutOf(root: string): Layout {
   };
 }
 
+/** Whether a fork's file belongs at `path`. People's and brains' own places take none. */
+export function takesLayerFile(layout: Layout, path: string): boolean {
+  const areas = SELF_SERVICE_AREAS.map((area) => `${layout.root}/${area}`);
+  const personal = [layout.brains, layout.memory, layout.logs, layout.git, layout.record, ...areas];
+  return !personal.some((folder) => isWithin(path, folder)) && !layout.folders.includes(path);
+}
+
 export const DRIFT_LOG = "horizon_aios_drift.log";
 export const LOG_STREAMS = ["monitor", "activity"] as const;
 export type LogStream = (typeof LOG_STREAMS)[number];
@@ -93,6 +105,10 @@ export type LogStream = (typeof LOG_STREAMS)[number];
 /** A stream's day files, or with `state` what the monitor and the hash chains must remember. */
 export function logFolder(logs: string, name: LogStream | "state"): string {
   return `${logs}/horizon_aios_${name}`;
+}
+
+export function stateFolderOf(root: string): string {
+  return logFolder(layoutOf(root).logs, "state");
 }
 
 /** The folders below `logs` that we write ourselves. */

@@ -1,11 +1,11 @@
 import { isHorizonError, refuse } from "../model/faults";
 import type { Model } from "../model/model";
 import { layoutOf } from "../posture/layout";
-import { renderReport } from "../targets/host/render/report-text";
 import { EXIT, type Report, reportOf } from "../targets/host/report";
 import { audit } from "./audit/query";
 import { prune } from "./audit/retention";
 import { adopt } from "./commands/adopt";
+import { finish } from "./commands/finish";
 import { type Invocation, misuse, parseInvocation, USAGE } from "./commands/invocation";
 import { jobFinished, jobStarted } from "./commands/job-hooks";
 import { nightly } from "./commands/nightly";
@@ -49,16 +49,7 @@ const COMMANDS = new Map<string, Command>([
 export async function main(program: string, model: Model, args: string[]): Promise<void> {
   const flags = args.includes("--") ? args.slice(0, args.indexOf("--")) : args;
   if (flags.includes("--help") || flags.includes("-h")) return void process.stdout.write(USAGE);
-  const result = await dispatch(program, model, args);
-  if (typeof result === "number") return void (process.exitCode = result);
-
-  process.exitCode = result.status;
-  // An export's standard output is the archive.
-  const stream = result.command === "export" ? process.stderr : process.stdout;
-  if (flags.includes("--json")) return void stream.write(`${JSON.stringify(result)}\n`);
-  const { out, errors } = renderReport(result);
-  if (out) stream.write(out);
-  if (errors) process.stderr.write(errors);
+  finish(await dispatch(program, model, args), flags.includes("--json"));
 }
 
 async function dispatch(program: string, model: Model, args: string[]): Promise<Report | number> {

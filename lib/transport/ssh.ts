@@ -146,7 +146,7 @@ function talk(construct: string, [program = "", ...args]: readonly string[], job
       construct,
       field: "connection",
       problem: `this machine has no ${program}`,
-      fix: "install the OpenSSH client",
+      fix: program === "ssh" ? "install the OpenSSH client" : "install it",
     });
   });
 }

@@ -1,10 +1,9 @@
 import { parseArgs } from "node:util";
-import * as z from "zod/mini";
 import { type Fault, label, refuse, refuseAny } from "../../model/faults";
 import { paramNames, secretNames, type Model, type Values } from "../../model/model";
-import { mustQuietly, parse } from "../../model/parse";
+import { parse } from "../../model/parse";
 import { HOST } from "../../targets/host/host-paths";
-import { readValueFile } from "../../transport/value-file";
+import { LARGEST_VALUE, readValueFile, valueMap } from "../../transport/value-file";
 import { readPath } from "../system/descriptors";
 
 export const USAGE = `Usage: horizon_aios_provision.sh COMMAND [OPTIONS]
@@ -102,24 +101,6 @@ export function parseInvocation(program: string, model: Model, args: string[]): 
     return misuse((error as Error).message.split(". ")[0] ?? "");
   }
 }
-
-const LARGEST_VALUE = 1024 * 1024;
-const value = z.union(
-  [
-    z
-      .string()
-      .check(
-        mustQuietly(
-          (text) => !text.includes("\0") && text.length <= LARGEST_VALUE,
-          "holds a NUL or is over 1 MB",
-          "give text",
-        ),
-      ),
-    z.pipe(z.union([z.number(), z.boolean()]), z.transform(String)),
-  ],
-  { error: "give a string" },
-);
-const valueMap = z.record(z.string(), value);
 
 export function readValues({ options, model }: Invocation, reuse: boolean): Values {
   const faults: Fault[] = [];

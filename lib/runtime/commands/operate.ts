@@ -1,6 +1,7 @@
 import { spawnSync } from "node:child_process";
 import { label, quoted, refuse } from "../../model/faults";
 import type { BrainModel, JobModel, Model } from "../../model/model";
+import { stateFolderOf } from "../../posture/layout";
 import { jobUnit, MONITOR_UNIT } from "../../targets/host/host-paths";
 import { printable, table } from "../../targets/host/render/report-text";
 import { EXIT } from "../../targets/host/report";
@@ -138,7 +139,7 @@ export function showStatus(invocation: Invocation): number {
   );
 
   const jobs = named.map(({ brain, job, daemon }, index) => {
-    const last = lastRun(model.root, brain, job);
+    const last = lastRun(stateFolderOf(model.root), brain, job);
     const active = services[index]?.ActiveState;
     // A daemon that keeps failing is for ever "activating".
     const running = daemon ? active === "active" : isBusy(active);

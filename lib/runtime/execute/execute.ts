@@ -29,7 +29,7 @@ const UNWRITABLE = /read-only file system|operation not permitted|not supported/
 
 /** Returns the run's id. */
 export function execute({ actions, during, after }: Plan, tools: Tools): string {
-  const { layout, about, facts } = tools.desired.context;
+  const { model, layout, about, facts } = tools.desired.context;
   // The failures that the run goes on past, so that one stuck path or server holds up no other revocation.
   const setbacks: Fault[] = [];
   const skipped = new Set<Action>();
@@ -50,7 +50,7 @@ export function execute({ actions, during, after }: Plan, tools: Tools): string 
   }
 
   explaining(about, "write the ledger", () => writeLedger(layout, during));
-  const monitored = facts.ledger !== undefined && MONITOR_UNIT in facts.ledger.units;
+  const monitored = facts.image ? model.monitor.enabled : MONITOR_UNIT in (facts.ledger?.units ?? {});
   const announced = explaining(about, "tell the monitor", () =>
     announceRun(layout, facts.operator, actions, monitored),
   );

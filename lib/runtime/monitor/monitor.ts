@@ -21,7 +21,6 @@ const RECORDS_PER_WRITE = 2000;
 
 /** Logs every change to the watched folders. Any failure ends it: systemd restarts it, and it then catches up. */
 export class Monitor {
-  private readonly watches: Watch[];
   private readonly scope: Scope;
   private readonly tree: Tree;
   private readonly chain: Chain;
@@ -44,9 +43,11 @@ export class Monitor {
   private current = Date.now();
   private keeps: (difference: Difference) => boolean = () => true;
 
-  constructor(private readonly model: Model) {
+  constructor(
+    private readonly model: Model,
+    private readonly watches: readonly Watch[] = watchesOf(model),
+  ) {
     const state = logFolder(layoutOf(model.root).logs, "state");
-    this.watches = watchesOf(model);
     this.scope = new Scope(model.root, this.watches);
     this.chain = new Chain(model.root, "monitor");
     this.memory = new Memory(`${state}/monitor.tree`);

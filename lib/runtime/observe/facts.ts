@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { own } from "../../model/collections";
 import { isHorizonError, label, refuse } from "../../model/faults";
 import { type Model, namedPrincipals } from "../../model/model";
@@ -5,6 +6,8 @@ import { BRAINS_GID, HUMANS_GID, uidOf } from "../../model/uid";
 import { type Layout, layoutOf } from "../../posture/layout";
 import { parseOverrideFile } from "../../posture/override-file";
 import type { RuleOverride } from "../../posture/override-schema";
+import { IMAGE } from "../../targets/container/image-paths";
+import { decodeFiles } from "../../targets/container/layer";
 import type { Context } from "../../targets/host/desired/types";
 import { HOST } from "../../targets/host/host-paths";
 import type { Facts } from "../../targets/host/state/facts";
@@ -47,6 +50,7 @@ export function observeFacts(model: Model, ledger: Ledger | undefined, destroy: 
     ledger,
     ...observeAccounts(accountKeys(model, ledger, overrides)),
     systemd: runsSystemd(),
+    image: statPath(IMAGE.layer) && { files: decodeFiles(readFileSync(IMAGE.layer, "utf8")) },
     installedRoot: readPath(HOST.pointer, 4096)?.toString(),
     overrides,
     commits: new Map(),

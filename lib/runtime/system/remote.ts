@@ -73,7 +73,10 @@ export class Remote {
     const privateKey = deployKey === undefined ? undefined : own(this.secrets, deployKey);
     return (this.environment ??= {
       GIT_TERMINAL_PROMPT: "0",
-      GIT_SSH_COMMAND: join(["ssh", ...sshLoginArguments({ privateKey, hostKey }, scratchFolder("/run"))]),
+      GIT_SSH_COMMAND: join([
+        "ssh",
+        ...sshLoginArguments({ privateKey, hostKey }, scratchFolder(process.geteuid?.() === 0 ? "/run" : "/var/tmp")),
+      ]),
     });
   }
 

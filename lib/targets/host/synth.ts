@@ -1,14 +1,9 @@
 import { readFileSync } from "node:fs";
 import type { Model } from "../../model/model";
+import type { Artifact } from "../artifact";
 import { SCRIPT_NAME } from "./host-paths";
 import { renderReview } from "./render/review";
 import { renderScript } from "./render/script";
-
-export interface Artifact {
-  readonly name: string;
-  readonly content: string;
-  readonly mode: number;
-}
 
 /** `lib/runtime`, as the build bundled it. */
 export function runtimeProgram(): string {

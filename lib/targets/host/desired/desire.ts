@@ -59,7 +59,7 @@ export function desire(context: Context): DesiredHost {
     for (const brain of identities.brains) addWorkspace(context, identities, brain, nodeSet);
     addHostFiles(context, identities, nodeSet);
     units = addServices(context, identities, nodeSet);
-    addLogins(context, identities, nodeSet);
+    if (!facts.image) addLogins(context, identities, nodeSet);
   }
   addSchedulerBans(context, nodeSet);
   const nodes = nodeSet.complete();

@@ -39,7 +39,10 @@ export function principalOf({ facts, faults }: Context, { groups }: Identities, 
 function ruleEntries(context: Context, identities: Identities, rule: Rule): Entry[] {
   const brain = identities.brains.find(({ name }) => rule.principal.endsWith(`:${name}`));
   const who: Who | undefined = brain ? `u:${brain.uid}` : principalOf(context, identities, rule);
-  if (!who) return [];
+  return who ? entriesOfRule(rule, who) : [];
+}
+
+export function entriesOfRule(rule: Rule, who: Who): Entry[] {
   const about = label("Posture rule", rule.name);
   const rights = RIGHTS[rule.rights];
   const inherited = rule.default ? "inherited" : "self";

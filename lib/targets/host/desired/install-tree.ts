@@ -1,6 +1,5 @@
 import { posix } from "node:path";
-import { isWithin } from "../../../model/paths";
-import { SELF_SERVICE_AREAS } from "../../../posture/layout";
+import { takesLayerFile } from "../../../posture/layout";
 import { RIGHTS } from "../../../posture/rights";
 import type { Rule } from "../../../posture/rules";
 import { baseLayer } from "../../../workspace/base-layer";
@@ -36,15 +35,13 @@ export function addInstallTree(context: Context, identities: Identities, rules: 
     nodes.add({ type: "folder", path, about, permissions: plain(ROOT, 0o700) });
   }
 
-  const personal = [layout.brains, layout.memory, layout.logs, layout.git, layout.record];
-  personal.push(...SELF_SERVICE_AREAS.map((area) => `${model.root}/${area}`));
   const edits = model.source && !model.source.overwriteLocalEdits ? "refuse" : "restore";
   for (const { path, content } of baseLayer()) {
     nodes.file(about, `${model.root}/${path}`, content);
   }
-  for (const file of facts.fork?.files ?? []) {
+  for (const file of (facts.fork ?? facts.image)?.files ?? []) {
     const path = `${model.root}/${file.path}`;
-    if (personal.some((folder) => isWithin(path, folder)) || layout.folders.includes(path)) continue;
+    if (!takesLayerFile(layout, path)) continue;
     if (file.type === "link") nodes.link(about, path, file.content.toString());
     else {
       const seam = LOCAL_SEAM.test(posix.basename(path));

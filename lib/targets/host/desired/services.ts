@@ -20,7 +20,9 @@ type AddUnit = (about: string, name: string, text: string, restartsOn?: unknown[
 export function addServices(context: Context, identities: Identities, nodes: NodeSet): Unit[] {
   const { model, layout, facts, about } = context;
   for (const path of ownLogFolders(layout.logs)) nodes.folder(about, path);
-  if (!facts.systemd) return withoutSystemd(context);
+  if (!facts.systemd && !facts.image) return withoutSystemd(context);
+  addLaunchers(context, identities, nodes);
+  if (facts.image) return [];
 
   const units: Unit[] = [];
   const add: AddUnit = (about, name, text, restartsOn) => {
@@ -42,13 +44,31 @@ export function addServices(context: Context, identities: Identities, nodes: Nod
     addShippers(context, identities, monitor, nodes);
   }
 
-  nodes.systemFolder(about, HOST.launchers, 0o711);
-  for (const brain of identities.brains) {
+  for (const brain of identities.brains) for (const job of brain.model.jobs) addJobUnits(context, brain, job, add);
+  return units;
+}
+
+function addLaunchers(context: Context, { brains }: Identities, nodes: NodeSet): void {
+  nodes.systemFolder(context.about, HOST.launchers, 0o711);
+  for (const brain of brains) {
     checkSecretSizes(context, brain);
     nodes.fileOfBrain(brain, launcherOf(brain.name), renderLauncher(brain.model));
-    for (const job of brain.model.jobs) addJob(context, brain, job, nodes, add);
+    for (const job of brain.model.jobs) {
+      const about = jobLabel(brain.name, job.name);
+      checkWebhooks(context, about, job);
+      nodes.fileOfBrain({ ...brain, about }, launcherOf(brain.name, job.name), renderLauncher(brain.model, job));
+    }
   }
-  return units;
+}
+
+function checkWebhooks({ request, faults }: Context, construct: string, job: JobModel): void {
+  if (webhooksOf(job).every((webhook) => isWebhook(resolveWebhook(webhook, request.values)))) return;
+  faults.push({
+    construct,
+    field: "notify",
+    problem: "the binding's value is not an http or https URL",
+    fix: "give the whole URL",
+  });
 }
 
 function withoutSystemd({ model, about, faults, notices }: Context): Unit[] {
@@ -114,13 +134,7 @@ function addShippers(
   );
 }
 
-function addJob(
-  { model, facts, request, faults }: Context,
-  brain: HostBrain,
-  job: JobModel,
-  nodes: NodeSet,
-  add: AddUnit,
-): void {
+function addJobUnits({ model, facts, request, faults }: Context, brain: HostBrain, job: JobModel, add: AddUnit): void {
   const about = jobLabel(brain.name, job.name);
   const { values } = request;
   if (job.timeZone !== undefined && !facts.stat(`/usr/share/zoneinfo/${job.timeZone}`)) {
@@ -131,17 +145,8 @@ function addJob(
       fix: "install tzdata there, or use a name that `timedatectl list-timezones` prints",
     });
   }
-  if (!webhooksOf(job).every((webhook) => isWebhook(resolveWebhook(webhook, values)))) {
-    faults.push({
-      construct: about,
-      field: "notify",
-      problem: "the binding's value is not an http or https URL",
-      fix: "give the whole URL",
-    });
-  }
 
   const launcher = renderLauncher(brain.model, job);
-  nodes.fileOfBrain({ ...brain, about }, launcherOf(brain.name, job.name), launcher);
   const name = jobUnit(brain.name, job.name);
   const secrets = secretUsesOf(brain.model, job).map(({ secret }) => own(values.secrets, secret));
   const inputs = [launcher, brainEnvironment(model.root, brain.model, values.params), secrets];

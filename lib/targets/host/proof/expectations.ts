@@ -161,7 +161,7 @@ export class Expectations {
   }
 }
 
-function probes(path: string | Buffer, folder: boolean, rights: number): Probe[] {
+export function probes(path: string | Buffer, folder: boolean, rights: number): Probe[] {
   // Making a file takes the right to enter as well.
   const effective = folder && !(rights & EXECUTE) ? rights & ~WRITE : rights;
   const accesses = folder ? (["read", "write", "enter"] as const) : (["read", "write"] as const);

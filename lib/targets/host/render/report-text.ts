@@ -29,7 +29,7 @@ function changeLines(changes: readonly Change[]): string[] {
   ]);
 }
 
-function proofLines(proof: Proof, perAccount: boolean): string[] {
+function proofLines(proof: Proof, perAccount: boolean, incomplete: boolean): string[] {
   const tried = proof.accounts.reduce((sum, { allowed, denied }) => sum + allowed + denied, 0);
   const rows = proof.accounts.map(({ name, kind, allowed, denied, violations }) =>
     [name, kind, allowed, denied, violations].map(String),
@@ -38,7 +38,9 @@ function proofLines(proof: Proof, perAccount: boolean): string[] {
   return [
     ...(perAccount ? table([["ACCOUNT", "KIND", "MUST WORK", "MUST FAIL", "VIOLATIONS"], ...rows]) : []),
     ...(proof.violations > 0 ? ["", ...findingLines(proof), ""] : []),
-    proof.violations > 0 ? `Not isolated: ${count(proof.violations, "violation")} in ${scope}.` : `Isolated: ${scope}.`,
+    proof.violations > 0
+      ? `Not isolated: ${count(proof.violations, "violation")} in ${scope}.`
+      : `${incomplete ? "Incomplete, with no violation so far" : "Isolated"}: ${scope}.`,
   ];
 }
 
@@ -54,7 +56,7 @@ export function renderReport(report: Report): { out: string; errors: string } {
     ...(declaration === undefined ? [] : [declaration]),
     ...changeLines(changes),
     ...(changing ? [total] : []),
-    ...(proof ? proofLines(proof, command === "verify") : []),
+    ...(proof ? proofLines(proof, command === "verify", report.faults.length > 0) : []),
   ];
   const errors = [
     ...report.notices.map((notice) => `Note: ${notice}`),

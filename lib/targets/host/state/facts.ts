@@ -52,6 +52,8 @@ export interface Facts {
   readonly users: ReadonlyMap<string, User>;
   readonly groups: ReadonlyMap<string, Group>;
   readonly systemd: boolean;
+  /** In our admin image, whose supervisor runs the monitor and the jobs: the base layer that the image holds. */
+  readonly image?: { readonly files: readonly LayerFile[] };
   /** The root that the host's pointer file names. */
   readonly installedRoot?: string;
   readonly overrides: readonly RuleOverride[];

@@ -1,0 +1,51 @@
+import {
+  lstatSync,
+  mkdirSync,
+  readFileSync,
+  readlinkSync,
+  renameSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
+import { layoutOf, MANAGED_GITCONFIG, OWN_STATE, workspaceOf } from "../../posture/layout";
+import type { BrainSpec } from "../../targets/container/brain-spec";
+import { gitconfigInclude } from "../../workspace/git";
+import { unlessMissing } from "../system/descriptors";
+
+/** By name in the workspace, where each of our links leads. */
+export function linksOf({ install, brain }: BrainSpec): Map<string, string> {
+  return new Map([
+    [".claude/skills", `${layoutOf(install.root).system}/skills_bin`],
+    ...brain.grants.map(({ link, path }) => [link, path] as const),
+  ]);
+}
+
+const targetOf = (path: string): string | undefined =>
+  lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink() ? readlinkSync(path) : undefined;
+
+/** The seeds and links of a workspace. No root does this here, so they are the brain's own. */
+export function furnishWorkspace(spec: BrainSpec): void {
+  const workspace = workspaceOf(spec.install.root, spec.brain.name);
+  const read = (name: string): string | undefined =>
+    unlessMissing(() => readFileSync(`${workspace}/${name}`, "latin1"));
+  const write = (name: string, text: string): void =>
+    writeFileSync(`${workspace}/${name}`, text, { encoding: "latin1", mode: 0o600 });
+  mkdirSync(`${workspace}/${OWN_STATE}`, { recursive: true, mode: 0o700 });
+  const gitconfig = read(".gitconfig") ?? "";
+  if (!gitconfig.includes(MANAGED_GITCONFIG)) write(".gitconfig", gitconfigInclude() + gitconfig);
+  if (read(".claude/settings.json") === undefined) write(".claude/settings.json", "{}\n");
+
+  const [links, record] = [linksOf(spec), `${workspace}/${OWN_STATE}/links.json`];
+  const former = new Map(JSON.parse(unlessMissing(() => readFileSync(record, "utf8")) || "[]") as [string, string][]);
+  for (const [name, target] of former) {
+    if (links.get(name) !== target && targetOf(`${workspace}/${name}`) === target) rmSync(`${workspace}/${name}`);
+  }
+  for (const [name, target] of links) {
+    const path = `${workspace}/${name}`;
+    if (targetOf(path) === target) continue;
+    unlessMissing(() => renameSync(path, `${path}.kept-${Date.now()}`));
+    symlinkSync(target, path);
+  }
+  writeFileSync(record, JSON.stringify([...links]));
+}

@@ -1,0 +1,89 @@
+import { existsSync, mkdirSync, readFileSync } from "node:fs";
+import { posix } from "node:path";
+import { own } from "../../model/collections";
+import { isHorizonError, quoted } from "../../model/faults";
+import type { Model } from "../../model/model";
+import { type BrainSpec, SPEC_VERSION } from "../../targets/container/brain-spec";
+import { IMAGE, LAYOUT_VARIABLE } from "../../targets/container/image-paths";
+import { EXIT, type Report, reportOf } from "../../targets/host/report";
+import { finish } from "../commands/finish";
+import { adminCommands } from "./admin";
+import { ownCommands } from "./own";
+import { sharedCommands } from "./shared";
+import { type Call, type Command, stopContainer } from "./site";
+import { readBrainLayer, writableByOwner, writeTree } from "./tree";
+
+const USAGE = `Usage: horizon-aios COMMAND [--json]
+
+Where brains run:
+  verify                     Try each allowed and each denied access
+  status                     Show the jobs and their last results
+  run BRAIN JOB              Run a job now, and wait for it
+  shell BRAIN [-- COMMAND]   Open a shell as the brain, with its secrets
+  harness BRAIN [-- ARGS]    Open its harness
+  export BRAIN, import BRAIN A brain's work as a .tar.gz, on standard output or input
+
+In the admin container:
+  audit                      Filter and summarise the audit records, or check them with --verify
+  plan, apply                In the shared layout: list and repair drift
+
+Exit status: 0 clean, 2 changes pending or a rule violated, 1 error.
+`;
+
+const readJson = <T>(path: string): T => JSON.parse(readFileSync(path, "utf8")) as T;
+
+/** The brain image's last build step. */
+function unpack(): number {
+  const { root, entries } = readBrainLayer();
+  process.umask(0o022);
+  mkdirSync(posix.dirname(root), { recursive: true });
+  writeTree(entries.map(writableByOwner));
+  return EXIT.clean;
+}
+
+/** What is mounted says which kind of container this is. */
+function commandsHere(): Record<string, Command> {
+  if (existsSync(IMAGE.brainSpec)) {
+    const spec = readJson<BrainSpec>(IMAGE.brainSpec);
+    if (spec.version !== SPEC_VERSION)
+      stopContainer("image", "it is from another version of horizon-iac than its managed files", "build it again");
+    return ownCommands(spec);
+  }
+  if (existsSync(IMAGE.adminSpec)) return adminCommands(readJson<Model>(IMAGE.adminSpec));
+  if (!existsSync(IMAGE.admin))
+    stopContainer(
+      "mounts",
+      "the brain image has no managed files mounted",
+      "start it with what `horizon-iac synth` writes",
+    );
+  if (!existsSync(IMAGE.declaration)) stopContainer("user", "this needs root", "run it as root");
+  const model = readJson<Model>(IMAGE.declaration);
+  return process.env[LAYOUT_VARIABLE] === "per-brain" ? adminCommands(model) : sharedCommands(model);
+}
+
+async function dispatch(call: Call): Promise<Report | number> {
+  try {
+    if (call.command === "unpack") return unpack();
+    const command =
+      own(commandsHere(), call.command) ??
+      stopContainer("arguments", `it has no command ${quoted(call.command)}`, "see --help");
+    return await command(call);
+  } catch (error) {
+    if (!isHorizonError(error)) throw error;
+    return reportOf(call.command, { status: EXIT.error, faults: error.faults });
+  }
+}
+
+async function main(args: string[]): Promise<void> {
+  const end = args.includes("--") ? args.indexOf("--") : args.length;
+  const flags = args.slice(0, end).filter((one) => one.startsWith("-"));
+  if (flags.includes("--help") || flags.includes("-h")) return void process.stdout.write(USAGE);
+  const [command = "", ...operands] = [
+    ...args.slice(0, end).filter((one) => !flags.includes(one)),
+    ...args.slice(end + 1),
+  ];
+  const json = flags.includes("--json");
+  finish(await dispatch({ command, operands, json, args }), json);
+}
+
+void main(process.argv.slice(2));

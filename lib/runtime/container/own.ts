@@ -1,0 +1,103 @@
+import { mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { posix } from "node:path";
+import { jobLabel, refuse } from "../../model/faults";
+import { secretUsesOf, webhooksOf } from "../../model/model";
+import { isBelow } from "../../model/paths";
+import { BRAND, OWN_STATE, workspaceOf } from "../../posture/layout";
+import { type BrainSpec, launcherName } from "../../targets/container/brain-spec";
+import { IMAGE } from "../../targets/container/image-paths";
+import { EXIT, type Report } from "../../targets/host/report";
+import { jobObjectName } from "../../targets/kubernetes/names";
+import { finish } from "../commands/finish";
+import { packWork, unpackWork, type Work } from "../system/work-archive";
+import { furnishWorkspace, linksOf } from "./furnish";
+import { operatorCommands } from "./operate";
+import { preparePod } from "./prepare";
+import { proveContainer } from "./proof";
+import { brainIn, type Call, type Command, jobOf, type Site } from "./site";
+import { Supervisor } from "./supervisor";
+import { readParams, readSecrets } from "./values";
+
+function ownSite({ install, brain, secretFiles }: BrainSpec): Site {
+  const webhooks = brain.jobs.flatMap(webhooksOf);
+  const params = webhooks.flatMap((one) => (typeof one === "object" && "param" in one ? one.param : []));
+  return {
+    install,
+    brains: [brain],
+    state: `${workspaceOf(install.root, brain.name)}/${OWN_STATE}`,
+    // The audit volume is out of reach, so records go to the container's log.
+    record: (fields) => {
+      if (fields.event === "operator_command") return;
+      console.log(
+        JSON.stringify({ ts: new Date(), source: BRAND, horizon_root: install.root, ...fields, format_version: 1 }),
+      );
+    },
+    values: () => ({ params: readParams(params), secrets: readSecrets(secretFiles) }),
+    launch: (_, job, terminal) => {
+      const folder = mkdtempSync("/tmp/horizon_aios_");
+      for (const secret of new Set(secretUsesOf(brain, job).map((use) => use.secret)))
+        symlinkSync(secretFiles[secret] ?? "", `${folder}/${secret}`);
+      return {
+        argv: [...(terminal ? [] : ["setsid", "--wait"]), "sh", `${IMAGE.managed}/${launcherName(job?.name)}`],
+        env: { ...process.env, CREDENTIALS_DIRECTORY: folder },
+        end: () => rmSync(folder, { recursive: true, force: true }),
+      };
+    },
+  };
+}
+
+function serve(spec: BrainSpec, site: Site): Report | number {
+  rmSync(IMAGE.brainReady, { force: true });
+  const report = proveContainer(spec);
+  if (report.status !== EXIT.clean) return report;
+  finish({ ...report, command: "serve" }, false);
+  try {
+    furnishWorkspace(spec);
+  } catch (error) {
+    // The brain can spoil its own files, and a full volume can only be emptied from inside.
+    console.error(`Note: the workspace's links and seeds are incomplete (${(error as Error).message}).`);
+  }
+  const supervisor = new Supervisor();
+  if (spec.supervises) supervisor.runJobsOf(site);
+  if (spec.command) {
+    const { argv, env } = site.launch(spec.brain, undefined, true);
+    supervisor.lead([...argv, ...spec.command], env);
+  }
+  writeFileSync(IMAGE.brainReady, "");
+  return EXIT.clean;
+}
+
+function workOf(spec: BrainSpec, site: Site, call: Call): Work {
+  const { name: brain } = brainIn(site, call);
+  const folder = workspaceOf(spec.install.root, brain);
+  const files = Object.keys(spec.managed).filter((path) => isBelow(path, folder));
+  const managed = [...files.map((path) => posix.relative(folder, path)), ...linksOf(spec).keys(), OWN_STATE];
+  return { brain, folder, managed, asBrain: (argv) => argv };
+}
+
+/** A brain's own container or pod. All of it runs as the brain. */
+export function ownCommands(spec: BrainSpec): Record<string, Command> {
+  const site = ownSite(spec);
+  const { job, run, ...others } = operatorCommands(site);
+  const runInPod: Command = (call) => {
+    const [brain, { name }] = [spec.brain.name, jobOf(brainIn(site, call), call)];
+    const fix = `run \`kubectl create job NAME --from=cronjob/${jobObjectName(brain, name)}\``;
+    return refuse({ construct: jobLabel(brain, name), field: "run", problem: "runs in a container of its own", fix });
+  };
+  const provenJob: Command = (call) => {
+    const report = proveContainer(spec);
+    if (report.status !== EXIT.clean) return report;
+    mkdirSync(site.state, { recursive: true, mode: 0o700 });
+    return job(call);
+  };
+  return {
+    serve: () => serve(spec, site),
+    prepare: () => preparePod(spec),
+    verify: () => proveContainer(spec),
+    export: (call) => packWork(workOf(spec, site, call)),
+    import: (call) => unpackWork(workOf(spec, site, call)),
+    job: provenJob,
+    run: spec.supervises ? run : runInPod,
+    ...others,
+  };
+}

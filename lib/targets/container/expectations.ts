@@ -1,0 +1,44 @@
+import { grantLabel, label } from "../../model/faults";
+import { isBelow } from "../../model/paths";
+import { layoutOf, workspaceOf } from "../../posture/layout";
+import { ALL, GRANT_RIGHTS, READ } from "../../posture/rights";
+import { type Probe, probes } from "../host/proof/expectations";
+import { brainRights } from "./brain-rights";
+import type { BrainSpec } from "./brain-spec";
+import { IMAGE } from "./image-paths";
+
+const API_TOKEN = "/var/run/secrets/kubernetes.io/serviceaccount/token";
+
+export interface ExplainedProbe extends Probe {
+  /** The construct or rule behind it. */
+  readonly about: string;
+}
+
+/** What a brain must and must not be able to do in its own container, from the posture table and its grants. */
+export function containerProbes({ install, rules, brain, managed }: BrainSpec): ExplainedProbe[] {
+  const layout = layoutOf(install.root);
+  const standingAt = brainRights(install.root, rules);
+  const own = label("Brain", brain.name);
+  const workspace = workspaceOf(install.root, brain.name);
+  const expect = (about: string, path: string, folder: boolean, rights: number): ExplainedProbe[] =>
+    probes(path, folder, rights).map((probe) => ({ ...probe, about }));
+  const byPosture = (path: string, folder: boolean): ExplainedProbe[] => {
+    if (brain.grants.some((grant) => grant.path === path)) return [];
+    const { rights, about = label("HorizonInstall", install.id) } = standingAt(path);
+    // The engine makes the folders on the way to a mount, and they hold nothing else.
+    const isPassage = rights === 0 && brain.grants.some((grant) => isBelow(grant.path, path));
+    return expect(about, path, folder, rights).filter(({ access }) => !isPassage || access === "write");
+  };
+  return [
+    ...[...new Set([...layout.folders, ...layout.privileged])].flatMap((path) => byPosture(path, true)),
+    ...layout.canon.flatMap((path) => byPosture(path, false)),
+    ...[workspace, `${workspace}/.claude`].flatMap((path) => expect(own, path, true, ALL)),
+    ...Object.keys(managed).flatMap((path) => expect(own, path, false, READ)),
+    ...brain.grants.flatMap(({ id, path, access }) =>
+      expect(grantLabel(brain.name, id), path, true, GRANT_RIGHTS[access]),
+    ),
+    ...expect(own, IMAGE.managed, true, GRANT_RIGHTS.read),
+    ...expect(own, IMAGE.admin, true, 0),
+    ...expect(own, API_TOKEN, false, 0),
+  ];
+}

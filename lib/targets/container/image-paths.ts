@@ -1,0 +1,48 @@
+import { HOST, SCRIPT_NAME } from "../host/host-paths";
+
+const PROGRAMS = "/usr/local/lib/horizon_aios";
+const ADMIN = "/usr/share/horizon_aios";
+const RUN = "/run/horizon_aios";
+
+/** Where things are in our images and containers. */
+export const IMAGE = {
+  programs: PROGRAMS,
+  program: `${PROGRAMS}/container.js`,
+  command: HOST.operatorCommand,
+  /** The part of the base layer that brains may see. */
+  brainLayer: `${PROGRAMS}/brain-layer.json`,
+
+  /** In the admin image only, and closed to brains. */
+  admin: ADMIN,
+  layer: `${ADMIN}/layer.json`,
+  declaration: `${ADMIN}/declaration.json`,
+  script: `${ADMIN}/${SCRIPT_NAME}`,
+  run: RUN,
+  /** A file for each secret of the binding. */
+  secrets: `${RUN}/secrets`,
+  adminReady: `${RUN}/ready`,
+  /** Where the admin container of Docker's `per-brain` layout fills each brain's managed volume. */
+  managedVolumes: `${RUN}/managed`,
+  /** The system volume once more, with no logs mounted inside it. */
+  systemVolume: `${RUN}/system`,
+
+  /** A read-only mount: a brain's managed files, or the admin pod's settings. */
+  managed: HOST.config,
+  brainSpec: `${HOST.config}/brain.json`,
+  adminSpec: `${HOST.config}/admin.json`,
+  brainReady: "/tmp/.horizon_aios_ready",
+} as const;
+
+/** All brains as accounts in one container, or a container for each. */
+export const LAYOUTS = ["shared", "per-brain"] as const;
+export type ContainerLayout = (typeof LAYOUTS)[number];
+
+export const LAYOUT_VARIABLE = "HORIZON_LAYOUT";
+
+export function valueVariable(kind: "PARAM" | "SECRET", name: string): string {
+  return `HORIZON_${kind}_${name.toUpperCase().replace(/\W/g, "_")}`;
+}
+
+/** Where a pod's first container mounts whole volumes, and the folders of them that the brain then gets. */
+export const STAGING = "/mnt/horizon_aios";
+export const STAGED = { system: "horizon_system", workspace: "home", claude: "claude" } as const;

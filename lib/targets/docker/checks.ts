@@ -1,0 +1,48 @@
+import { type Fault, label, quoted } from "../../model/faults";
+import type { Model } from "../../model/model";
+import { isWithin } from "../../model/paths";
+import type { ContainerLayout } from "../container/image-paths";
+import { checkSupport, type Verdict } from "../container/support";
+import { sharedMounts } from "./mounts";
+
+/** Docker's default address pools hold 31 networks, and it has some of its own. */
+const DEFAULT_NETWORKS = 28;
+
+export function checkDocker(model: Model, layout: ContainerLayout): Verdict {
+  const verdict = checkSupport(model, layout === "shared" ? "shared" : "containers");
+  if (layout === "shared") verdict.faults.push(...checkSharedClones(model));
+  else if (model.brains.length > DEFAULT_NETWORKS) {
+    verdict.warnings.push({
+      construct: label("HorizonInstall", model.id),
+      field: "brains",
+      problem: `${model.brains.length} networks are more than Docker's default address pools hold`,
+      fix: "give the daemon smaller default-address-pools",
+    });
+  }
+  return verdict;
+}
+
+/** The reconciler puts a clone in place of its folder, which a mount point does not allow. */
+export function checkSharedClones(model: Model): Fault[] {
+  const mountPoints = new Set(sharedMounts(model).map(({ target }) => target));
+  return model.projects
+    .filter(({ git, path }) => git !== undefined && !isWithin(path, model.root) && mountPoints.has(path))
+    .map(({ id, path }) => ({
+      construct: label("Project", id),
+      field: "git",
+      problem: `${quoted(path)} is a volume in the shared layout, and takes no clone`,
+      fix: "name a folder under projects/, or also declare the folder above it as a Project",
+    }));
+}
+
+/** By field. They enter a Dockerfile and a Compose file as they are. */
+export function checkImageNames(construct: string, names: Readonly<Record<string, string | undefined>>): Fault[] {
+  return Object.entries(names)
+    .filter(([, name]) => name !== undefined && !/^[a-z0-9][\w.:/@-]{0,500}$/.test(name))
+    .map(([field, name = ""]) => ({
+      construct,
+      field,
+      problem: `${quoted(name)} is not an image's name`,
+      fix: "write it as REPOSITORY:TAG or REPOSITORY@DIGEST",
+    }));
+}

@@ -1,0 +1,108 @@
+import { posix } from "node:path";
+import type { PodSpec } from "kubernetes-types/core/v1";
+import { digestOf } from "../../model/digest";
+import { type Model, paramNames, secretNames } from "../../model/model";
+import { adminPodProps, type PodSettings } from "../../model/pod-schema";
+import { ADMIN_ID } from "../../model/uid";
+import { layoutOf } from "../../posture/layout";
+import { paramVariables } from "../container/environment";
+import { IMAGE, LAYOUT_VARIABLE } from "../container/image-paths";
+import { LABELS } from "../container/labels";
+import { sharedMounts } from "../docker/mounts";
+import { ROOT_CAPABILITIES } from "../docker/topology";
+import { SECRET_VERSION, type Workload } from "./brain";
+import { type Deployment, type KubernetesObject, metadataOf } from "./deployment";
+import { ADMIN_CONTAINER, ADMIN_NAME, AUDIT, COMPONENT_LABEL, INSTALL } from "./names";
+import { outboundPolicy } from "./network";
+import { envOf, nonRoot, readyWhenPresent, resourcesOf, RESTRICTED, serviceAccount, statefulSet } from "./workload";
+
+const labels = { [COMPONENT_LABEL]: "admin" };
+
+/** The monitor's pod, or in the shared layout the whole install's. */
+export function adminWorkload(deployment: Deployment): Workload {
+  const { model, layout } = deployment;
+  const settings = model.adminPod ?? adminPodProps.parse({});
+  const metadata = metadataOf(deployment, ADMIN_NAME, labels);
+  const shared = layout === "shared";
+  const secrets = shared ? secretNames(model) : [];
+  const monitored: Model = { ...model, instructions: "", brains: [], projects: [] };
+  const data = { [posix.basename(IMAGE.adminSpec)]: JSON.stringify(monitored) };
+  const configuration: KubernetesObject[] = shared ? [] : [{ apiVersion: "v1", kind: "ConfigMap", metadata, data }];
+  const spec = shared ? sharedPod(deployment, settings, secrets) : monitorPod(deployment, settings);
+  const annotations = shared
+    ? { [SECRET_VERSION]: deployment.secretVersion?.(ADMIN_NAME) }
+    : { [LABELS.content]: digestOf(JSON.stringify(data)).slice(0, 32) };
+  return {
+    name: ADMIN_NAME,
+    labels,
+    secrets,
+    pods: [spec],
+    objects: [
+      serviceAccount(metadata),
+      ...configuration,
+      outboundPolicy(deployment, ADMIN_NAME, labels, settings),
+      statefulSet(
+        deployment,
+        { name: ADMIN_NAME, settings, labels, annotations, spec },
+        shared ? [INSTALL, AUDIT] : [AUDIT],
+      ),
+    ],
+  };
+}
+
+function container(deployment: Deployment, { resources }: PodSettings): PodSpec["containers"][number] {
+  const { model, layout, images } = deployment;
+  return {
+    name: ADMIN_CONTAINER,
+    image: images.admin,
+    env: envOf(deployment, {
+      [LAYOUT_VARIABLE]: layout,
+      ...(layout === "shared" && paramVariables(paramNames(model))),
+    }),
+    resources: resourcesOf(resources),
+    readinessProbe: readyWhenPresent(IMAGE.adminReady),
+  };
+}
+
+/** It keeps a copy of the brains' system layer on its claim, so that the monitor logs what each image changes. */
+function monitorPod(deployment: Deployment, settings: PodSettings): PodSpec {
+  const { system, logs } = layoutOf(deployment.model.root);
+  const volumeMounts = [
+    { name: AUDIT, mountPath: system, subPath: "system" },
+    { name: AUDIT, mountPath: logs, subPath: "logs" },
+    { name: "managed", mountPath: IMAGE.managed, readOnly: true },
+    { name: "run", mountPath: IMAGE.run },
+    { name: AUDIT, mountPath: IMAGE.systemVolume, subPath: "system" },
+  ];
+  return {
+    securityContext: nonRoot(ADMIN_ID),
+    containers: [{ ...container(deployment, settings), securityContext: RESTRICTED, volumeMounts }],
+    volumes: [
+      { name: "managed", configMap: { name: ADMIN_NAME } },
+      { name: "run", emptyDir: {} },
+    ],
+  };
+}
+
+/** With no fsGroup, which would rewrite the masks of the ACLs. */
+function sharedPod(deployment: Deployment, settings: PodSettings, secrets: readonly string[]): PodSpec {
+  const mounts = sharedMounts(deployment.model).map(({ volume, target: mountPath }) =>
+    volume === AUDIT ? { name: AUDIT, mountPath, subPath: "logs" } : { name: INSTALL, mountPath, subPath: volume },
+  );
+  const secretMounts = secrets.length > 0 ? [{ name: "secrets", mountPath: IMAGE.secrets, readOnly: true }] : [];
+  const items = secrets.map((key) => ({ key, path: key }));
+  return {
+    securityContext: { runAsUser: 0, runAsGroup: 0, seccompProfile: { type: "RuntimeDefault" } },
+    containers: [
+      {
+        ...container(deployment, settings),
+        securityContext: { allowPrivilegeEscalation: false, capabilities: { drop: ["ALL"], add: ROOT_CAPABILITIES } },
+        volumeMounts: [...mounts, ...secretMounts],
+      },
+    ],
+    volumes:
+      secrets.length > 0
+        ? [{ name: "secrets", secret: { secretName: ADMIN_NAME, items, defaultMode: 0o400 } }]
+        : undefined,
+  };
+}

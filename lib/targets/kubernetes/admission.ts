@@ -1,0 +1,192 @@
+import type { PodSpec } from "kubernetes-types/core/v1";
+import { unique } from "../../model/collections";
+import { layoutOf } from "../../posture/layout";
+import { LABELS } from "../container/labels";
+import type { Workload } from "./brain";
+import { PREPARE } from "./brain-pod";
+import { type Deployment, installLabels, type KubernetesObject } from "./deployment";
+import { ADMIN_NAME, AUDIT, BRAIN_SUFFIX, claimName, INSTALL, OUR_NAMES, PREFIX, SYSTEM, WORKSPACE } from "./names";
+import { PARAMS_NAME } from "./workload";
+
+export const RELEASE_ANNOTATION = "horizon.aios/delete-all-work";
+/** Kubernetes parses no longer expression. */
+export const LONGEST_EXPRESSION = 100_000;
+
+/** A JSON string or list of strings is a CEL literal too. */
+const cel = JSON.stringify;
+
+/** Every claim, Secret, ConfigMap and secret provider that a pod names, as `KIND/NAME`. `references` below agrees. */
+export function referencesOf({ volumes = [], containers, initContainers = [] }: PodSpec): string[] {
+  const all = [...containers, ...initContainers];
+  const projected = volumes.flatMap((volume) => volume.projected?.sources ?? []);
+  const sources = all.flatMap(({ env = [] }) => env.flatMap(({ valueFrom }) => valueFrom ?? []));
+  const bulk = all.flatMap(({ envFrom = [] }) => envFrom);
+  const of = (kind: string, names: (string | undefined)[]): string[] =>
+    names.flatMap((name) => (name === undefined ? [] : `${kind}/${name}`));
+  return unique([
+    ...of(
+      "claim",
+      volumes.map((one) => one.persistentVolumeClaim?.claimName),
+    ),
+    ...of(
+      "provider",
+      volumes.map((one) => one.csi?.volumeAttributes?.secretProviderClass),
+    ),
+    ...of("secret", [
+      ...volumes.flatMap((one) => [one.secret?.secretName, one.csi?.nodePublishSecretRef?.name]),
+      ...projected.map((one) => one.secret?.name),
+      ...sources.map((one) => one.secretKeyRef?.name),
+      ...bulk.map((one) => one.secretRef?.name),
+    ]),
+    ...of("configmap", [
+      ...[...volumes, ...projected].map((one) => one.configMap?.name),
+      ...sources.map((one) => one.configMapKeyRef?.name),
+      ...bulk.map((one) => one.configMapRef?.name),
+    ]),
+  ]);
+}
+
+const pick = (list: string, kind: string, path: string): string =>
+  `${list}.filter(x, x.?${path.replaceAll(".", ".?")}.hasValue()).map(x, '${kind}/' + x.${path})`;
+const ofEach = (list: string, inner: string, test: string): string =>
+  `${list}.all(o, o.?${inner}.orValue([]).all(x, ${test}))`;
+const mayName = (kind: string, path: string): string =>
+  `(!x.?${path.replaceAll(".", ".?")}.hasValue() || ${isAllowed(`('${kind}/' + x.${path})`)})`;
+/** Objects that neither we nor any brain name are left alone: a cluster's injectors bring their own. */
+const isAllowed = (reference: string): string =>
+  `(${reference} in variables.own || !(${reference} in variables.taken || ${reference}.matches(${cel(OUR_NAMES.replace("^", "/"))})))`;
+
+/** By brain label, what it names beyond its own objects. */
+export function foreignReferences(brains: readonly Workload[]): string {
+  const isOurs = (reference: string): boolean => new RegExp(OUR_NAMES).test(reference.split("/")[1] ?? "");
+  const entries = brains.map(
+    ({ labels, pods }) =>
+      [labels[LABELS.brain] ?? "", unique(pods.flatMap(referencesOf)).filter((one) => !isOurs(one))] as const,
+  );
+  return cel(Object.fromEntries(entries.filter(([, references]) => references.length > 0)));
+}
+
+function isolation({ model }: Deployment, brains: readonly Workload[]): object {
+  const foreign = foreignReferences(brains);
+  const taken = unique(Object.values(JSON.parse(foreign) as Record<string, string[]>).flat());
+  const { system } = layoutOf(model.root);
+  const variables = {
+    brain: `object.metadata.?labels[?${cel(LABELS.brain)}].orValue('')`,
+    account: "object.spec.?serviceAccountName.orValue('')",
+    // The inverse of labelValueOf, and then brainObjectName.
+    name: `${cel(PREFIX)} + variables.brain.split('-')[0].replace('_', '-') + ${cel(BRAIN_SUFFIX)}`,
+    isAdmin: `variables.brain == '' && variables.account == ${cel(ADMIN_NAME)}`,
+    taken: `dyn(${cel(taken)})`,
+    own: `variables.isAdmin ? ${cel([...[AUDIT, INSTALL].map((one) => `claim/${claimName(one, ADMIN_NAME)}`), `secret/${ADMIN_NAME}`, `configmap/${ADMIN_NAME}`, `configmap/${PARAMS_NAME}`])} : variables.brain == '' ? [] : ['claim/${claimName(WORKSPACE, "' + variables.name + '")}', 'secret/' + variables.name, 'configmap/' + variables.name, 'configmap/${PARAMS_NAME}'] + dyn(${foreign})[?variables.brain].orValue([])`,
+    volumes: "object.spec.?volumes.orValue([])",
+    containers:
+      "object.spec.containers + object.spec.?initContainers.orValue([]) + object.spec.?ephemeralContainers.orValue([])",
+    mounted: [
+      pick("variables.volumes", "claim", "persistentVolumeClaim.claimName"),
+      pick("variables.volumes", "secret", "secret.secretName"),
+      pick("variables.volumes", "secret", "csi.nodePublishSecretRef.name"),
+      pick("variables.volumes", "provider", "csi.volumeAttributes.secretProviderClass"),
+      pick("variables.volumes", "configmap", "configMap.name"),
+    ].join(" + "),
+  };
+  const isPrepare = `o.name == ${cel(PREPARE.name)} && o.?command.orValue([]) == ${cel(PREPARE.command)} && !has(o.env) && !has(o.envFrom)`;
+  const touchesSystem = `x.name == ${cel(SYSTEM)} || (x.mountPath + '/').startsWith(${cel(`${system}/`)})`;
+  const validations: [expression: string, message: string][] = [
+    [
+      `variables.mounted.all(r, ${isAllowed("r")})`,
+      "a pod may mount neither the audit volume nor a claim, secret or configuration that belongs to another brain",
+    ],
+    [
+      [
+        ofEach(
+          "variables.volumes",
+          "projected.?sources",
+          `${mayName("secret", "secret.name")} && ${mayName("configmap", "configMap.name")}`,
+        ),
+        ofEach(
+          "variables.containers",
+          "env",
+          `${mayName("secret", "valueFrom.secretKeyRef.name")} && ${mayName("configmap", "valueFrom.configMapKeyRef.name")}`,
+        ),
+        ofEach(
+          "variables.containers",
+          "envFrom",
+          `${mayName("secret", "secretRef.name")} && ${mayName("configmap", "configMapRef.name")}`,
+        ),
+      ].join(" && "),
+      "a pod may not read a secret or configuration that belongs to another brain",
+    ],
+    [
+      `variables.brain == '' || variables.containers.all(o, (${isPrepare}) || o.?volumeMounts.orValue([]).all(x, !(${touchesSystem}) || x.?readOnly.orValue(false)))`,
+      "a brain's system mount must be read-only",
+    ],
+    [
+      `variables.brain == '' ? variables.isAdmin || !variables.account.startsWith(${cel(PREFIX)}) : variables.account == variables.name`,
+      "a brain's service account is for that brain's pods alone, and they may have no other",
+    ],
+    [
+      `variables.brain == '' || ${ofEach("variables.volumes", "projected.?sources", "!has(x.serviceAccountToken) || x.serviceAccountToken.?audience.orValue('') != ''")}`,
+      "a brain's pod may not mount a token for the Kubernetes API",
+    ],
+  ];
+  return {
+    matchConstraints: matching(["CREATE", "UPDATE"], ["pods", "pods/ephemeralcontainers"]),
+    // A finalizer must still come off a pod that an older declaration allowed.
+    matchConditions: [
+      {
+        name: "spec-or-owner-changes",
+        expression: `oldObject == null || object.spec != oldObject.spec || object.metadata.?labels[?${cel(LABELS.brain)}] != oldObject.metadata.?labels[?${cel(LABELS.brain)}]`,
+      },
+    ],
+    variables: Object.entries(variables).map(([name, expression]) => ({ name, expression })),
+    validations: validations.map(([expression, message]) => ({
+      expression,
+      message: `Horizon.AIOS: ${message}`,
+      reason: "Forbidden",
+    })),
+  };
+}
+
+/** `kubectl delete -f` would take the namespace, and every claim with it. */
+function retention({ namespace }: Deployment): object {
+  return {
+    matchConstraints: matching(["DELETE"], ["namespaces"]),
+    validations: [
+      {
+        expression: `oldObject.metadata.name != ${cel(namespace)} || oldObject.metadata.?annotations[?${cel(RELEASE_ANNOTATION)}].orValue('') == 'yes'`,
+        message: `Horizon.AIOS: this namespace holds the brains' work. To delete it for good, first annotate it with ${RELEASE_ANNOTATION}=yes`,
+        reason: "Forbidden",
+      },
+    ],
+  };
+}
+
+/** The server's defaults are spelt out, as kubectl replaces these lists whole. */
+function matching(operations: string[], resources: string[]): object {
+  const resourceRules = [{ apiGroups: [""], apiVersions: ["v1"], operations, resources, scope: "*" }];
+  return { resourceRules, matchPolicy: "Equivalent", namespaceSelector: {}, objectSelector: {} };
+}
+
+/** These belong to the cluster, so their names hold the namespace's. */
+export function admissionPolicies(deployment: Deployment, brains: readonly Workload[]): KubernetesObject[] {
+  const { namespace, layout } = deployment;
+  const apiVersion = "admissionregistration.k8s.io/v1";
+  const namespaceSelector = { matchLabels: { "kubernetes.io/metadata.name": namespace } };
+  const bound = (purpose: string, spec: object): KubernetesObject[] => {
+    const metadata = { name: `${PREFIX}${purpose}.${namespace}`, labels: installLabels(deployment) };
+    const matchResources = { matchPolicy: "Equivalent", namespaceSelector, objectSelector: {} };
+    return [
+      { apiVersion, kind: "ValidatingAdmissionPolicy", metadata, spec: { failurePolicy: "Fail", ...spec } },
+      {
+        apiVersion,
+        kind: "ValidatingAdmissionPolicyBinding",
+        metadata,
+        spec: { policyName: metadata.name, validationActions: ["Deny"], matchResources },
+      },
+    ];
+  };
+  return [
+    ...bound("retention", retention(deployment)),
+    ...(layout === "shared" ? [] : bound("isolation", isolation(deployment, brains))),
+  ];
+}

@@ -1,0 +1,109 @@
+import type { CronJobSpec } from "kubernetes-types/batch/v1";
+import type { PodSpec } from "kubernetes-types/core/v1";
+import { digestOf } from "../../model/digest";
+import type { BrainModel, JobModel } from "../../model/model";
+import { LABELS, labelValueOf } from "../container/labels";
+import { BrainPodSpecs } from "./brain-pod";
+import { type Deployment, type KubernetesObject, metadataOf, resolveAll, unlessEmpty } from "./deployment";
+import { claimName, COMPONENT_LABEL, jobObjectName, MAIN_CONTAINER, WORKSPACE } from "./names";
+import { outboundPolicy } from "./network";
+import { type PodParts, podTemplate, serviceAccount, statefulSet } from "./workload";
+
+/** One workload's objects. Its Secret is not among them: only an engine has the values. */
+export interface Workload {
+  readonly name: string;
+  readonly labels: Record<string, string>;
+  readonly objects: KubernetesObject[];
+  /** What the Secret of the same name must hold. */
+  readonly secrets: readonly string[];
+  readonly pods: readonly PodSpec[];
+}
+
+export const SECRET_VERSION = "horizon.aios/secret-version";
+/** How late a run may start, unless it catches up. */
+const LATEST_START_SECONDS = 300;
+/** For scheduling, pulling and cloning, which the job's own timeout leaves out. */
+const START_ALLOWANCE_SECONDS = 1800;
+/** A CronJob needs one, even if it is only ever started by hand. */
+const UNUSED_SCHEDULE = "0 0 1 1 *";
+
+export function brainWorkload(deployment: Deployment, brain: BrainModel): Workload {
+  const specs = new BrainPodSpecs(deployment, brain);
+  const { name, pod: settings } = specs;
+  const ofBrain = { [LABELS.brain]: labelValueOf(brain.name) };
+  const metadata = metadataOf(deployment, name, ofBrain);
+  const daemons = brain.jobs.filter(({ timing }) => timing.restarts);
+  const managed = specs.managedFiles();
+
+  const main: PodParts = {
+    name,
+    settings,
+    labels: { ...ofBrain, [COMPONENT_LABEL]: "brain" },
+    annotations: {
+      // Single files are mounted once and never refreshed. Jobs that have their own pods are no reason to roll this one.
+      [LABELS.content]: digestOf(JSON.stringify(specs.managedFiles(daemons))).slice(0, 32),
+      [SECRET_VERSION]: deployment.secretVersion?.(name),
+      "kubectl.kubernetes.io/default-container": MAIN_CONTAINER,
+    },
+    spec: specs.ofBrain(daemons, managed),
+  };
+  const jobs = brain.jobs
+    .filter(({ timing }) => !timing.restarts)
+    .map((job) => ({ job, spec: besideBrain(specs.ofJob(job, managed, claimName(WORKSPACE, name)), main) }));
+
+  return {
+    name,
+    labels: ofBrain,
+    secrets: specs.secrets.ownAmong(specs.secretNames()),
+    pods: [main.spec, ...jobs.map(({ spec }) => spec)],
+    objects: [
+      serviceAccount({
+        ...metadata,
+        annotations: unlessEmpty(resolveAll(deployment, settings.serviceAccountAnnotations)),
+      }),
+      { apiVersion: "v1", kind: "ConfigMap", metadata, data: managed.files },
+      outboundPolicy(deployment, name, ofBrain, settings),
+      statefulSet(deployment, main, [WORKSPACE]),
+      ...jobs.map(({ job, spec }) => {
+        const labels = { ...ofBrain, [COMPONENT_LABEL]: "job", [LABELS.job]: labelValueOf(job.name) };
+        return cronJob(deployment, jobObjectName(brain.name, job.name), job, {
+          name,
+          settings,
+          labels,
+          annotations: {},
+          spec,
+        });
+      }),
+    ],
+  };
+}
+
+/** A ReadWriteOnce claim can be shared by pods on one node. That node already meets the brain's own affinity. */
+function besideBrain(spec: PodSpec, { labels }: PodParts): PodSpec {
+  const sameNode = { labelSelector: { matchLabels: labels }, topologyKey: "kubernetes.io/hostname" };
+  return { ...spec, affinity: { podAffinity: { requiredDuringSchedulingIgnoredDuringExecution: [sameNode] } } };
+}
+
+function cronJob(
+  deployment: Deployment,
+  name: string,
+  { timing, timeZone, catchUp }: JobModel,
+  pod: PodParts,
+): KubernetesObject {
+  const spec: CronJobSpec = {
+    schedule: timing.cron ?? UNUSED_SCHEDULE,
+    timeZone,
+    suspend: pod.settings.suspended || timing.cron === undefined,
+    concurrencyPolicy: "Forbid",
+    startingDeadlineSeconds: catchUp ? undefined : LATEST_START_SECONDS,
+    jobTemplate: {
+      metadata: { labels: metadataOf(deployment, name, pod.labels).labels },
+      spec: {
+        backoffLimit: 0,
+        activeDeadlineSeconds: Math.ceil((timing.timeoutSeconds ?? 0) + timing.jitterSeconds) + START_ALLOWANCE_SECONDS,
+        template: podTemplate(deployment, pod),
+      },
+    },
+  };
+  return { apiVersion: "batch/v1", kind: "CronJob", metadata: metadataOf(deployment, name, pod.labels), spec };
+}

@@ -1,0 +1,64 @@
+import type { ObjectMeta } from "kubernetes-types/meta/v1";
+import { own } from "../../model/collections";
+import type { Model } from "../../model/model";
+import type { Param } from "../../model/param";
+import type { ContainerLayout } from "../container/image-paths";
+import { LABELS, labelValueOf } from "../container/labels";
+
+/**
+ * Where a declaration runs on Kubernetes. The images and params may be an engine's tokens, so they are only ever
+ * passed on, and never read or hashed.
+ */
+export interface Deployment {
+  readonly model: Model;
+  readonly layout: ContainerLayout;
+  readonly namespace: string;
+  readonly images: { readonly admin: string; readonly brain: string };
+  /** A variable whose param is not here reads it from the ConfigMap `PARAMS_NAME`. */
+  readonly params: Readonly<Record<string, string>>;
+  /** Applies `withoutExpansion` to a param. */
+  readonly literal: (param: string) => string;
+  /** A value that changes with the Secret of this name, where the engine manages it. */
+  readonly secretVersion?: (name: string) => string | undefined;
+}
+
+export interface KubernetesObject {
+  readonly apiVersion: string;
+  readonly kind: string;
+  readonly metadata: ObjectMeta & { readonly name: string };
+  readonly [field: string]: unknown;
+}
+
+/** Kubernetes expands `$(NAME)` in a variable's value, and reads `$$` as `$`. */
+export function withoutExpansion(text: string): string {
+  return text.replaceAll("$", "$$$$");
+}
+
+export function installLabels({ model }: Deployment): Record<string, string> {
+  return { "app.kubernetes.io/name": "horizon-aios", [LABELS.install]: labelValueOf(model.id) };
+}
+
+export function metadataOf(
+  deployment: Deployment,
+  name: string,
+  labels: Record<string, string> = {},
+): KubernetesObject["metadata"] {
+  return { name, namespace: deployment.namespace, labels: { ...installLabels(deployment), ...labels } };
+}
+
+export function resolveAll(
+  { params }: Deployment,
+  values: Readonly<Record<string, string | Param>>,
+): Record<string, string> {
+  return Object.fromEntries(
+    Object.entries(values).map(([key, value]) => [
+      key,
+      typeof value === "string" ? value : (own(params, value.param) ?? ""),
+    ]),
+  );
+}
+
+/** The API server drops an empty list or map, and an engine then reports a difference. */
+export function unlessEmpty<T extends object>(value: T): T | undefined {
+  return Object.keys(value).length > 0 ? value : undefined;
+}

@@ -1,0 +1,42 @@
+import { digestOf } from "../../model/digest";
+
+/* Frozen: claims are named after these. A StatefulSet's or a CronJob's name may have 52 characters. */
+
+export const PREFIX = "horizon-aios-";
+export const BRAIN_SUFFIX = "-brain";
+export const ADMIN_NAME = `${PREFIX}admin`;
+
+/** The claim templates. */
+export const WORKSPACE = "workspace";
+export const AUDIT = "audit";
+export const INSTALL = "install";
+
+export const SYSTEM = "system";
+export const MAIN_CONTAINER = "brain";
+export const ADMIN_CONTAINER = "admin";
+
+const dashed = (name: string): string => name.replaceAll("_", "-");
+
+/** A brain's name has no dash, so no two brains share this, and the suffix lets a name end in an underscore. */
+export function brainObjectName(brain: string): string {
+  return `${PREFIX}${dashed(brain)}${BRAIN_SUFFIX}`;
+}
+
+/** A job's name may have dashes and be long, so a digest keeps these apart. */
+export function jobObjectName(brain: string, job: string): string {
+  return `${`${PREFIX}${dashed(brain)}-${dashed(job)}`.slice(0, 43)}-${digestOf(`${brain}/${job}`).slice(0, 8)}`;
+}
+
+export function daemonContainerName(job: string): string {
+  return `job-${dashed(job).slice(0, 48)}-${digestOf(job).slice(0, 8)}`;
+}
+
+/** The claim that a StatefulSet makes from a template. */
+export function claimName(template: string, statefulSet: string): string {
+  return `${template}-${statefulSet}-0`;
+}
+
+/** Matches the Secrets, ConfigMaps and claims that are ours, in JavaScript and in RE2. */
+export const OUR_NAMES = `^((${WORKSPACE}|${AUDIT}|${INSTALL})-)?${PREFIX}`;
+
+export const COMPONENT_LABEL = "app.kubernetes.io/component";

@@ -1,0 +1,144 @@
+import type { StatefulSetSpec } from "kubernetes-types/apps/v1";
+import type {
+  EnvVar,
+  PodSpec,
+  PodTemplateSpec,
+  Probe,
+  ResourceRequirements,
+  SecurityContext,
+} from "kubernetes-types/core/v1";
+import { own } from "../../model/collections";
+import type { Param } from "../../model/param";
+import type { PodSettings } from "../../model/pod-schema";
+import { thousandthsOf } from "../../model/quantity";
+import { STOP_SECONDS } from "../docker/topology";
+import {
+  type Deployment,
+  type KubernetesObject,
+  metadataOf,
+  resolveAll,
+  unlessEmpty,
+  withoutExpansion,
+} from "./deployment";
+import { PREFIX } from "./names";
+
+/* What the admin pod and the brains' pods have in common. */
+
+export const PARAMS_NAME = `${PREFIX}params`;
+
+export const RESTRICTED: SecurityContext = {
+  allowPrivilegeEscalation: false,
+  capabilities: { drop: ["ALL"] },
+  readOnlyRootFilesystem: true,
+};
+
+export function readyWhenPresent(path: string): Probe {
+  return { exec: { command: ["test", "-e", path] }, periodSeconds: 2, timeoutSeconds: 5 };
+}
+
+export function envOf({ params, literal }: Deployment, variables: Readonly<Record<string, string | Param>>): EnvVar[] {
+  return Object.entries(variables).map(([name, value]): EnvVar => {
+    if (typeof value === "string") return { name, value: withoutExpansion(value) || undefined };
+    const given = own(params, value.param);
+    if (given === undefined) return { name, valueFrom: { configMapKeyRef: { name: PARAMS_NAME, key: value.param } } };
+    return { name, value: literal(given) };
+  });
+}
+
+const DEFAULT_REQUESTS = { cpu: "100m", memory: "256Mi" };
+const DEFAULT_MEMORY_LIMIT = "4Gi";
+
+export const exceeds = (amount: string, limit: string): boolean =>
+  (thousandthsOf(amount) ?? 0n) > (thousandthsOf(limit) ?? 0n);
+
+/** A default gives way to what was declared. Every limit has a request, as Kubernetes would add one. */
+export function resourcesOf({ requests, limits }: PodSettings["resources"]): ResourceRequirements {
+  const defaults = Object.entries(DEFAULT_REQUESTS).filter(
+    ([name, amount]) => !exceeds(amount, limits[name] ?? amount),
+  );
+  const memory =
+    requests.memory !== undefined && exceeds(requests.memory, DEFAULT_MEMORY_LIMIT)
+      ? requests.memory
+      : DEFAULT_MEMORY_LIMIT;
+  return { requests: { ...limits, ...Object.fromEntries(defaults), ...requests }, limits: { memory, ...limits } };
+}
+
+export function nonRoot(id: number, supplementalGroups?: number[]): PodSpec["securityContext"] {
+  return {
+    runAsNonRoot: true,
+    runAsUser: id,
+    runAsGroup: id,
+    supplementalGroups,
+    fsGroup: id,
+    // Otherwise each start makes every file group-writable, SSH keys too.
+    fsGroupChangePolicy: "OnRootMismatch",
+    seccompProfile: { type: "RuntimeDefault" },
+  };
+}
+
+export interface PodParts {
+  /** Also the service account's. */
+  readonly name: string;
+  readonly settings: PodSettings;
+  readonly labels: Record<string, string>;
+  readonly annotations: Record<string, string | undefined>;
+  readonly spec: PodSpec;
+}
+
+export function podTemplate(
+  deployment: Deployment,
+  { name, settings, labels, annotations, spec }: PodParts,
+): PodTemplateSpec {
+  const ours = Object.entries(annotations).filter((pair): pair is [string, string] => pair[1] !== undefined);
+  return {
+    metadata: {
+      labels: { ...settings.labels, ...metadataOf(deployment, name, labels).labels },
+      annotations: unlessEmpty({ ...resolveAll(deployment, settings.annotations), ...Object.fromEntries(ours) }),
+    },
+    spec: {
+      serviceAccountName: name,
+      automountServiceAccountToken: false,
+      enableServiceLinks: false,
+      terminationGracePeriodSeconds: STOP_SECONDS,
+      runtimeClassName: settings.runtimeClassName,
+      priorityClassName: settings.priorityClassName,
+      nodeSelector: unlessEmpty(settings.nodeSelector),
+      tolerations: unlessEmpty(settings.tolerations),
+      affinity: settings.affinity,
+      imagePullSecrets: unlessEmpty(settings.imagePullSecrets.map((name) => ({ name }))),
+      ...spec,
+    },
+  };
+}
+
+export function serviceAccount(metadata: KubernetesObject["metadata"]): KubernetesObject {
+  return { apiVersion: "v1", kind: "ServiceAccount", metadata, automountServiceAccountToken: false };
+}
+
+/** Kubernetes never deletes the claims that a StatefulSet made, unless it is told to. */
+export function statefulSet(deployment: Deployment, parts: PodParts, claims: readonly string[]): KubernetesObject {
+  const { name, labels, settings } = parts;
+  const spec: StatefulSetSpec = {
+    serviceName: name,
+    replicas: settings.suspended ? 0 : 1,
+    // Under the default, a pod that never became ready would block the update that repairs it.
+    podManagementPolicy: "Parallel",
+    persistentVolumeClaimRetentionPolicy: { whenDeleted: "Retain", whenScaled: "Retain" },
+    selector: { matchLabels: labels },
+    template: podTemplate(deployment, parts),
+    volumeClaimTemplates: claims.map((name) => ({
+      // The server adds the kind, the mode and the status, and kubectl would send the list again on every apply.
+      apiVersion: "v1",
+      kind: "PersistentVolumeClaim",
+      metadata: { name },
+      spec: {
+        accessModes: ["ReadWriteOnce"],
+        storageClassName: settings.storageClass,
+        resources: { requests: { storage: settings.storage } },
+        volumeMode: "Filesystem",
+      },
+      status: { phase: "Pending" },
+    })),
+  };
+  return { apiVersion: "apps/v1", kind: "StatefulSet", metadata: metadataOf(deployment, name, labels), spec };
+}
