@@ -7,8 +7,9 @@ import type { BrainOutput } from "../../lib/targets/host/report";
 import { hostScript } from "../../lib/targets/host/synth";
 import { DEFAULT_WAIT_SECONDS, parseConnection } from "../../lib/transport/connection";
 import { envelope, findReport, receiver } from "../../lib/transport/envelope";
-import { bindHost, type HorizonHostArgs, withoutStackTrace } from "./host-args";
+import { bindHost, type HorizonHostArgs } from "./host-args";
 import { declarationInputs } from "./inputs";
+import { withoutStackTrace } from "./messages";
 
 export type { BrainOutput } from "../../lib/targets/host/report";
 export type { ConnectionArgs, HorizonHostArgs } from "./host-args";

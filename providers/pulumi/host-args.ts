@@ -1,11 +1,13 @@
 import * as pulumi from "@pulumi/pulumi";
 import * as z from "zod/mini";
 import { bind, type BindingProps } from "../../lib/constructs/bind";
-import { type Fault, formatFault, isHorizonError, label } from "../../lib/model/faults";
+import { alongWith, type Fault, label, refuseAny } from "../../lib/model/faults";
 import { type Model, paramNames, secretNames } from "../../lib/model/model";
 import { parse, props } from "../../lib/model/parse";
+import { missingValues } from "../../lib/model/values";
 import { warningsOf } from "../../lib/model/warnings";
 import { requireHostKey } from "../../lib/transport/connection";
+import { warn, withoutStackTrace } from "./messages";
 
 export interface ConnectionArgs {
   /** An address, or a name that your SSH configuration knows. */
@@ -83,8 +85,12 @@ export function bindHost(name: string, args: HorizonHostArgs): HostBinding {
     const fix = "give a connection, or leave the prop out to provision this very machine";
     faults.push({ construct, field: "connection", problem: "is present but undefined", fix });
   }
-  const model = withoutStackTrace(() => bind(construct, args, faults));
-  for (const warning of warningsOf(model)) void pulumi.log.warn(formatFault(warning));
+  const model = withoutStackTrace(() => {
+    const model = alongWith(faults, () => bind(construct, args, "elsewhere"));
+    refuseAny([...faults, ...missingValues(model, args)]);
+    return model;
+  });
+  warn(warningsOf(model));
 
   const pick = (names: string[], values: BindingProps<unknown>["params"]): Record<string, unknown> =>
     Object.fromEntries(names.map((one) => [one, values?.[one]]));
@@ -107,13 +113,4 @@ function checkConnection(construct: string, connection: ConnectionArgs): Connect
   requireHostKey(construct, connection);
   const { privateKey } = connection;
   return privateKey === undefined ? connection : { ...connection, privateKey: pulumi.secret(privateKey) };
-}
-
-/** Pulumi prints a RunError's message alone. */
-export function withoutStackTrace<T>(work: () => T): T {
-  try {
-    return work();
-  } catch (error) {
-    throw isHorizonError(error) ? new pulumi.RunError(error.message) : error;
-  }
 }

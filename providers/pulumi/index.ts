@@ -1,3 +1,6 @@
 export type { BrainOutput } from "../../lib/targets/host/report";
 export { HorizonHost } from "./horizon-host";
 export type { ConnectionArgs, HorizonHostArgs } from "./host-args";
+export { HorizonDocker, type HorizonDockerArgs } from "./horizon-docker";
+export { HorizonImages, type HorizonImagesArgs, type Images } from "./horizon-images";
+export { HorizonKubernetes, type HorizonKubernetesArgs } from "./horizon-kubernetes";

@@ -45,6 +45,7 @@ export function modelOf(construct: string, inputs: Readonly<Record<string, unkno
       ...brain,
       grants: byOwner.get(`grant:${brain.id}`) ?? [],
       jobs: byOwner.get(`job:${brain.id}`) ?? [],
+      pods: [],
     })),
     projects: byOwner.get("project") ?? [],
     monitors: byOwner.get("monitor") ?? [],
