@@ -1,6 +1,6 @@
 /* Kubernetes quantities. The API server rewrites them, and an engine then sees a change, so we write them its way. */
 
-const FORM = /^(\d{1,15})(?:\.(\d{1,3}))?(m|[kMGTP]|[KMGTP]i)?$/;
+const FORM = /^(\d{1,19})(?:\.(\d{1,3}))?(m|[kMGTP]|[KMGTP]i)?$/;
 const DECIMAL = ["m", "", "k", "M", "G", "T", "P"];
 const BINARY = ["", "Ki", "Mi", "Gi", "Ti", "Pi"];
 
@@ -8,15 +8,15 @@ const BINARY = ["", "Ki", "Mi", "Gi", "Ti", "Pi"];
 export function thousandthsOf(quantity: string): bigint | undefined {
   const [, whole, fraction = "", suffix = ""] = FORM.exec(quantity) ?? [];
   if (whole === undefined || (suffix === "m" && fraction !== "")) return undefined;
-  const scale = suffix.endsWith("i")
-    ? 1000n * 1024n ** BigInt(BINARY.indexOf(suffix))
-    : 1000n ** BigInt(DECIMAL.indexOf(suffix));
-  return (BigInt(whole + fraction.padEnd(3, "0")) * scale) / 1000n;
+  const digits = BigInt(whole + fraction.padEnd(3, "0"));
+  if (!suffix.endsWith("i")) return (digits * 1000n ** BigInt(DECIMAL.indexOf(suffix))) / 1000n;
+  // As Kubernetes does, round "1.2Gi" up to whole bytes.
+  return ((digits * 1024n ** BigInt(BINARY.indexOf(suffix)) + 999n) / 1000n) * 1000n;
 }
 
 export function canonicalQuantity(quantity: string): string {
   const thousandths = thousandthsOf(quantity) ?? 0n;
-  const binary = quantity.endsWith("i") && thousandths % 1000n === 0n;
+  const binary = quantity.endsWith("i") && thousandths % 1_024_000n === 0n;
   const [base, suffixes] = binary ? [1024n, BINARY] : [1000n, DECIMAL];
   let [value, step] = [binary ? thousandths / 1000n : thousandths, 0];
   for (; value > 0n && value % base === 0n && step < suffixes.length - 1; step++) value /= base;

@@ -58,12 +58,14 @@ test.each(["UTC", "Asia/Tokyo"])(
     const analyze = (events: string[]) =>
       `systemd-analyze calendar --iterations=${RUNS} --base-time=@${FROM.getTime() / 1000} ${events.map((event) => `'${event} ${timezone}'`).join(" ")}; echo ===`;
     const outputs = (await host.sh("sh -e", accepted.map(({ calendar }) => analyze(calendar)).join("\n"))).split("===");
-    for (const [index, { expression }] of accepted.entries()) {
+    for (const [index, { expression, cron }] of accepted.entries()) {
       const times = [...outputs[index].matchAll(/(?:Next elapse|Iter\S* #\d+): \w+ (\S+) (\S+) UTC/g)].map(
         ([, day, time]) => `${day}T${time}.000Z`,
       );
       const expected = new Cron(expression, { timezone }).nextRuns(RUNS, FROM).map((date) => date.toISOString());
       expect([...new Set(times)].sort().slice(0, RUNS), expression).toEqual(expected);
+      const inContainers = new Cron(cron, { timezone }).nextRuns(RUNS, FROM).map((date) => date.toISOString());
+      expect(inContainers, cron).toEqual(expected);
     }
   },
 );

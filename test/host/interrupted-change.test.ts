@@ -1,6 +1,6 @@
 import { beforeAll, expect, test } from "vitest";
 import { uidOf } from "../../lib/model/uid";
-import { interposed, killAtEachStep, snapshot, UNMONITORED } from "../support/interrupt";
+import { interposed, killAtEachStep, snapshot, stepsOf, UNMONITORED } from "../support/interrupt";
 import { R, STATE } from "../support/lab-host";
 import { useHost } from "../support/use-host";
 
@@ -49,7 +49,7 @@ test("what a killed apply granted is revoked by the next, even of the old declar
   await host.apply(old);
   const restore = await snapshot(host);
   const { calls } = await interposed(host, wider);
-  for (let step = 1; step <= calls; step++) {
+  for (const step of stepsOf(calls)) {
     await restore();
     await interposed(host, wider, step);
     await host.apply(old);

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Source this. It installs what the lab lacks, and puts its programs on PATH.
 #   need_node      Node 20 or later, and this project built
-#   need_lab       the lab's packages, its host image and Pulumi; needs root on Debian or Ubuntu
+#   need_lab       the lab's packages, its host image and the engines; needs root on Debian or Ubuntu
 # All that is not a distribution package lands in HORIZON_LAB.
 project=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
 export HORIZON_LAB=${HORIZON_LAB:-/var/cache/horizon-iac-lab}
@@ -25,13 +25,13 @@ apt_install() {
   DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "${missing[@]}" >/dev/null
 }
 
-# conda_install PREFIX PACKAGE: fails if this machine has no conda client.
+# conda_install PREFIX PACKAGE...: fails if this machine has no conda client.
 conda_install() {
   local client
   [[ -d $1/bin ]] && return
   client=$(command -v micromamba || command -v mamba || command -v conda) || return 1
-  say "Installing $2 from conda-forge"
-  "$client" create -q -y -p "$1" --override-channels -c conda-forge "$2" >/dev/null
+  say "Installing ${*:2} from conda-forge"
+  "$client" create -q -y -p "$1" --override-channels -c conda-forge "${@:2}" >/dev/null
 }
 
 has_node() { command -v npm >/dev/null && node -e 'process.exit(parseInt(process.versions.node) < 20 ? 1 : 0)'; }
@@ -71,10 +71,22 @@ need_rootfs() {
   mv "$partial" "$HORIZON_LAB_ROOTFS"
 }
 
+# Debian would start these packages' daemons on this machine, and the tests run their own.
+need_containers() {
+  local policy=/usr/sbin/policy-rc.d ours=
+  [[ -e $policy ]] || { ours=yes && printf '#!/bin/sh\nexit 101\n' | install -m 755 /dev/stdin $policy; }
+  command -v dockerd >/dev/null || apt_install docker.io containerd runc
+  apt_install etcd-server containernetworking-plugins iptables openssl gcc libc6-dev
+  [[ -z $ours ]] || rm $policy
+  conda_install "$HORIZON_LAB/containers" kubernetes-{server,node,client} docker-{compose,buildx} ||
+    stop "The container tests take Kubernetes and Compose from conda-forge. Install micromamba, and run this again."
+}
+
 need_lab() {
   ((EUID == 0)) || stop "The lab boots hosts with systemd-nspawn, which needs root. Without it: npm run test:unit"
   mkdir -p "$HORIZON_LAB"
   apt_install acl systemd-container mmdebstrap debian-archive-keyring iproute2 socat openssh-client procps git
   need_rootfs
   need_pulumi
+  need_containers
 }

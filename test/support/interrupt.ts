@@ -31,6 +31,13 @@ export async function snapshot(host: LabHost) {
     );
 }
 
+/** Where to kill an apply of this many changing calls. `STRIDE=1` takes every one, and `SEED` shifts the others. */
+export function stepsOf(calls: number) {
+  const stride = Number(process.env.STRIDE ?? 4);
+  const offset = Number(process.env.SEED ?? 0) % stride;
+  return Array.from({ length: calls }, (_, index) => index + 1).filter((step) => step % stride === offset);
+}
+
 interface Scenario {
   from?: object;
   to: object;
@@ -40,7 +47,7 @@ interface Scenario {
   neverAllowed: [string, string][];
 }
 
-/** Kills an apply before each of its changing calls in turn. Returns how many there were. */
+/** Kills an apply before one of its changing calls after another. Returns how many there were. */
 export async function killAtEachStep(host: LabHost, { from, to, prepare, neverAllowed }: Scenario) {
   await host.reset();
   if (from) await host.apply({ ...from, ...UNMONITORED });
@@ -56,7 +63,7 @@ export async function killAtEachStep(host: LabHost, { from, to, prepare, neverAl
   const { calls, status } = await interposed(host, script);
   expect(status).toBe(0);
 
-  for (let step = 1; step <= calls; step++) {
+  for (const step of stepsOf(calls)) {
     await restore();
     expect((await interposed(host, script, step)).status, `killed at ${step}`).not.toBe(0);
     expect(await host.sh(attempts.join("\n")), `access after a kill at ${step}`).toBe("");

@@ -14,17 +14,25 @@ function check(name: string, source: string, ...args: string[]) {
 }
 
 const examples = readdirSync(`${PROJECT}/examples`).map((name) => `examples/${name}`);
-test.each([...examples, "stacks/host/horizon.config.ts"])("%s checks and compiles to valid shell", async (file) => {
-  await must(cli(["synth", file, "--target", "host", "--out", `${cwd}/out`]));
-  for (const name of ["commands.txt", "horizon_aios_provision.sh"])
-    await must(exec(["sh", "-n", `${cwd}/out/${name}`]));
-  expect(readFileSync(`${cwd}/out/commands.txt`, "utf8")).toMatch(/^setfacl [^]*^gpasswd /m);
-});
+const stacks = readdirSync(`${PROJECT}/stacks`);
+test.each([...examples, ...stacks.map((name) => `stacks/${name}/horizon.config.ts`)])(
+  "%s checks and compiles to valid shell",
+  async (file) => {
+    expect(JSON.parse(await must(cli(["check", file, "--json"]))).faults).toEqual([]);
+    await must(cli(["synth", file, "--target", "host", "--brains", "*", "--out", `${cwd}/out`]));
+    for (const name of ["commands.txt", "horizon_aios_provision.sh"])
+      await must(exec(["sh", "-n", `${cwd}/out/${name}`]));
+    expect(readFileSync(`${cwd}/out/commands.txt`, "utf8")).toMatch(/^setfacl [^]*^gpasswd /m);
+  },
+);
 
-test("the examples and the stack type-check against the built package", async () => {
-  await must(exec(["cp", "-r", `${PROJECT}/examples`, `${PROJECT}/stacks/host`, cwd]));
+test("the examples and the stacks type-check against the built package", async () => {
+  await must(exec(["cp", "-r", `${PROJECT}/examples`, `${PROJECT}/stacks`, cwd]));
   const tsc = [`${PROJECT}/node_modules/.bin/tsc`, "--noEmit"];
-  expect(await must(exec([...tsc, "--project", "host"], { cwd }))).toBe("");
+  // One run for all, as the SDKs' types take long to load.
+  const files = stacks.map((name) => `stacks/${name}/index.ts`);
+  writeFileSync(`${cwd}/tsconfig.json`, JSON.stringify({ extends: "./stacks/host/tsconfig.json", files }));
+  expect(await must(exec(tsc, { cwd }))).toBe("");
   expect(await must(exec([...tsc, "--strict", "--skipLibCheck", "--module", "node16", ...examples], { cwd }))).toBe("");
 });
 

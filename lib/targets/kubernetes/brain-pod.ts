@@ -174,8 +174,10 @@ export class BrainPodSpecs {
       securityContext: { ...RESTRICTED, readOnlyRootFilesystem: undefined, ...sidecar.securityContext },
     }));
     const passwd = containers[0]?.volumeMounts?.filter(({ mountPath }) => mountPath === "/etc/passwd") ?? [];
+    // The kubelet gives each volume that a pod writes to its fsGroup, so two writers of a claim must have the same.
+    const writesClaim = this.projects.volumes.some((volume) => !volume.persistentVolumeClaim?.readOnly);
     return {
-      securityContext: nonRoot(uidOfBrain(this.brain), [BRAINS_GID]),
+      securityContext: nonRoot(uidOfBrain(this.brain), [BRAINS_GID], writesClaim ? BRAINS_GID : undefined),
       initContainers: [...beside, this.prepare(passwd)],
       containers,
       volumes: [

@@ -63,13 +63,13 @@ export function resourcesOf({ requests, limits }: PodSettings["resources"]): Res
   return { requests: { ...limits, ...Object.fromEntries(defaults), ...requests }, limits: { memory, ...limits } };
 }
 
-export function nonRoot(id: number, supplementalGroups?: number[]): PodSpec["securityContext"] {
+export function nonRoot(id: number, supplementalGroups?: number[], fsGroup = id): PodSpec["securityContext"] {
   return {
     runAsNonRoot: true,
     runAsUser: id,
     runAsGroup: id,
     supplementalGroups,
-    fsGroup: id,
+    fsGroup,
     // Otherwise each start makes every file group-writable, SSH keys too.
     fsGroupChangePolicy: "OnRootMismatch",
     seccompProfile: { type: "RuntimeDefault" },

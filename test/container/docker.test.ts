@@ -1,0 +1,306 @@
+import { readFileSync } from "node:fs";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { uidOf } from "../../lib/model/uid";
+import { COMMIT, BASE_IMAGE, LabDocker, serveInSandbox } from "../support/lab-docker";
+import { R, SYS } from "../support/lab-host";
+import { runWithMocks } from "../support/record-pulumi";
+import { must } from "../support/shell";
+import { expectTables } from "../support/tables";
+
+const lab = new LabDocker();
+const GATEWAY = "172.17.0.1";
+const SECRET = "marker-7f3a $HOME 'q'";
+const AWKWARD = "a $b ${c} $(d) 'e' \"f\" \\ é\nno";
+const VALUES = { HORIZON_SECRET_API_KEY: SECRET, HORIZON_PARAM_BUCKET: "bucket $1" };
+const sh = (script) => ["sh", "-c", script];
+
+beforeAll(async () => {
+  await lab.start();
+  await serveInSandbox(lab.state, lab.folder);
+  await lab.sh(`git init -q -b main fork; cd fork; mkdir -p horizon_system/{bin,sbin,skills_sbin,skills_bin,logs}; cd horizon_system
+    for folder in sbin skills_sbin logs; do echo privileged-marker >$folder/tool; done
+    printf '#!/bin/sh\\necho hello one\\n' >bin/hello; chmod +x bin/hello; ln -s hello bin/hi; git add .; ${COMMIT}; git tag v1
+    sed -i s/one/two/ bin/hello; ${COMMIT}; git tag v2`);
+});
+afterAll(() => lab.stop());
+
+const declaration = (ref: string, more = {}) => ({
+  source: { git: `${lab.folder}/fork`, ref },
+  humans: ["ops_one", "ops_two"],
+  projects: { api: { git: `git://${GATEWAY}/api` } },
+  brains: {
+    alpha: {
+      automation: "daemon",
+      env: { AWKWARD, BUCKET: { param: "bucket" } },
+      secrets: { API_KEY: "api_key" },
+      grants: { api: "read", notes: "write" },
+      jobs: {
+        tick: {
+          schedule: "* * * * *",
+          command: sh("whoami >tick; ls ../beta"),
+          notify: { webhook: `http://${GATEWAY}:8099/tick` },
+        },
+        values: {
+          daemon: false,
+          command: sh('printf "%s|" "$API_KEY" "$AWKWARD" "$BUCKET" >values'),
+          notify: { command: sh("cat >result") },
+        },
+        slow: { daemon: false, timeout: "1s", command: sh("setsid sleep 777 & sleep 778") },
+        keeper: { command: sh("echo up >>keeper; sleep 1") },
+      },
+    },
+    beta: { grants: { notes: "read" } },
+    ...more,
+  },
+});
+
+describe.each(["shared", "per-brain"])("Compose, %s", (layout) => {
+  const compose = (args: string, env = {}) =>
+    lab.sh(`docker compose -p ${layout} -f ${layout}/compose.yaml ${args}`, { ...VALUES, ...env });
+  const images = (tag: string) => ({
+    HORIZON_ADMIN_IMAGE: `admin:${layout}-${tag}`,
+    HORIZON_BRAIN_IMAGE: `brain:${layout}-${tag}`,
+  });
+  const containerOf = (brain: string) => `${layout}-${layout === "shared" ? "admin" : brain}-1`;
+  const admin = (script: string) => must(lab.try(["docker", "exec", `${layout}-admin-1`, "sh", "-ec", script]));
+  const attempt = (brain: string, script: string) =>
+    lab.try([
+      "docker",
+      "exec",
+      ...(layout === "shared" ? ["-u", brain] : []),
+      containerOf(brain),
+      "bash",
+      "-lec",
+      `cd; ${script}`,
+    ]);
+  const as = (brain: string, script: string) => must(attempt(brain, script));
+  const up = (tag: string, flags = "") =>
+    compose(`up --detach --wait --remove-orphans ${flags}`, images(tag)).catch(async (error) => {
+      throw new Error(`${error.message}\n${await compose("logs --tail 40", images(tag))}`);
+    });
+  const operate = (command: string, ...args: string[]) => lab.cli(command, "--docker", layout, ...args);
+
+  test("after a save and a load, it starts and passes verify", async () => {
+    await lab.synth(declaration("v1"), layout, "--layout", layout);
+    await compose("build", images("v1"));
+    const names = Object.values(images("v1"))
+      .slice(0, layout === "shared" ? 1 : 2)
+      .join(" ");
+    await lab.sh(
+      `docker save -o ${layout}.tar ${names}; docker rmi ${names}; docker builder prune -af; docker load -i ${layout}.tar`,
+    );
+    await up("v1", "--no-build");
+    const accounts = layout === "shared" ? ["alpha", "beta", "nobody", "ops_one", "ops_two"] : ["alpha", "beta"];
+    expect(await lab.verify("horizon.config.ts", "--docker", layout)).toEqual({ status: 0, problems: [], accounts });
+  });
+
+  test("a brain has its uid, its tools and its grants, and nothing else", async () => {
+    expect(
+      await as(
+        "alpha",
+        "whoami; id -u; hi; cat api/version; echo work >work; echo note >notes/note; git -C api log -1 --format=%s",
+      ),
+    ).toBe(`alpha\n${uidOf("alpha")}\nhello one\none\nchange`);
+    expect(await as("beta", "cat notes/note; touch .claude/state")).toBe("note");
+    const denied = {
+      alpha: [
+        "touch api/new",
+        `touch ${SYS}/bin/new`,
+        `ls ${SYS}`,
+        `cat ${SYS}/sbin/tool`,
+        `ls ${SYS}/logs`,
+        "ls ../beta",
+        "touch /etc/new",
+        "ls /usr/share/horizon_aios",
+        "ls /run/horizon_aios",
+      ],
+      beta: [
+        "cat ../alpha/work",
+        "touch notes/new",
+        `ls ${R}/projects/api`,
+        "echo >>CLAUDE.md",
+        "rm -f AGENTS.override.md",
+        "mv .claude other",
+        "chmod 777 .",
+      ],
+    };
+    for (const [brain, scripts] of Object.entries(denied)) {
+      expect(
+        await as(brain, scripts.map((script) => `if (${script}) &>/dev/null; then echo '${script}'; fi`).join("\n")),
+      ).toBe("");
+    }
+    expect((await attempt("beta", "grep -rsl marker-7f3a /etc /run /opt /tmp /proc/[0-9]*/environ")).out).toBe("");
+  });
+
+  test("jobs get their values, end at their timeout, restart, and report", async () => {
+    await must(operate("run", "alpha", "values"));
+    expect(await as("alpha", "cat values")).toBe(`${SECRET}|${AWKWARD}|bucket $1|`);
+    expect(JSON.parse(await as("alpha", "cat result"))).toMatchObject({ job: "values", outcome: "success" });
+    expect((await operate("run", "alpha", "slow")).status).toBe(1);
+    expect(await as("alpha", "pgrep -c -f '^sleep 77' || true")).toBe("0");
+    const { jobs } = JSON.parse(
+      (await operate("status", "--json")).out.split("\n").find((line) => line.includes("slow")),
+    );
+    expect(jobs.find(({ job }) => job === "slow")).toMatchObject({ state: "failed", lastResult: "timeout" });
+    expect(await must(operate("shell", "alpha", "--", "sh", "-c", 'echo "$USER $API_KEY"'))).toBe(`alpha ${SECRET}`);
+    const inTerminal = `script -qec "docker exec -it ${containerOf("alpha")} horizon-aios shell alpha -- sh -c 'tty; id -un'" /dev/null`;
+    expect(await lab.sh(inTerminal)).toMatch(/pts[^]*alpha/);
+    await as("alpha", "timeout 30 sh -c 'until [ $(wc -l <keeper) -gt 1 ]; do sleep 0.2; done'");
+  });
+
+  test("the monitor logs a change to the system layer", async () => {
+    await admin(
+      `touch ${SYS}/bin/planted; timeout 20 sh -c 'until grep -rq planted ${SYS}/logs/horizon_aios_monitor; do sleep 0.1; done'`,
+    );
+    expect(await must(operate("audit", "--json", "--event", "created"))).toContain(`${SYS}/bin/planted`);
+    await must(operate("audit", "--verify"));
+    await admin(`rm ${SYS}/bin/planted`);
+  });
+
+  test("work outlives a rebuild that removes a brain, and the rollback", async () => {
+    await as("beta", "echo kept >kept");
+    await lab.sh(`cd repos/api; echo two >version; ${COMMIT}`);
+    const next = declaration("v2");
+    delete next.brains.beta;
+    await lab.synth(next, layout, "--layout", layout);
+    await up("v2", "--build");
+    expect(await as("alpha", "hello; cat work api/version")).toBe("hello two\nwork\ntwo");
+    expect((await attempt("beta", "true")).status).not.toBe(0);
+
+    await lab.sh(`cd repos/api; echo one >version; ${COMMIT}`);
+    await lab.synth(declaration("v1"), layout, "--layout", layout);
+    await up("v1", "--no-build");
+    expect(await as("beta", "hello; cat kept notes/note")).toBe("hello one\nkept\nnote");
+    expect(await lab.verify("horizon.config.ts", "--docker", layout)).toMatchObject({ status: 0, problems: [] });
+  });
+
+  test("a schedule fires as the brain, and its failure reaches the webhook", async () => {
+    const host = await lab.sh(`docker inspect -f '{{.Config.Hostname}}' ${containerOf("alpha")}`);
+    await lab.until(`grep -qs 'Job tick of alpha on ${host}: failed' hooks`);
+    expect(await as("alpha", "cat tick")).toBe("alpha");
+    const records =
+      layout === "shared"
+        ? await admin(`cat ${SYS}/logs/horizon_aios_activity/*`)
+        : await compose("logs alpha", images("v1"));
+    expect(records).toMatch(/"event":"job_finished","brain":"alpha","job":"tick"/);
+  });
+
+  if (layout === "shared") {
+    test("verify finds an opened workspace, and a restart closes it", async () => {
+      await admin(`setfacl -m u:beta:rx ${R}/brains/alpha`);
+      expect(await lab.verify("--docker", layout)).toMatchObject({
+        status: 2,
+        problems: expect.arrayContaining([`beta read ${R}/brains/alpha allowed`]),
+      });
+      await compose("restart", images("v1"));
+      await up("v1", "--no-build");
+      expect((await attempt("beta", "ls ../alpha")).status).not.toBe(0);
+    });
+
+    test("both permission tables hold, cell by cell", async () => {
+      await lab.synth({ humans: ["ops_one", "ops_two"], brains: { alpha: {}, beta: {} } }, "plain");
+      await lab.sh(
+        "docker compose -p plain -f plain/compose.yaml up --detach --wait; docker exec plain-admin-1 useradd -m visitor",
+      );
+      const inside = (...argv: string[]) => must(lab.try(["docker", "exec", "plain-admin-1", ...argv]));
+      const container = {
+        sh: (script) => inside("bash", "-ec", script),
+        as: (who, script) => inside("runuser", "-l", who, "-s", "/bin/bash", "-c", `set -e; ${script}`),
+      };
+      expect(
+        await expectTables(container, {
+          brains: ["alpha", "beta"],
+          humans: ["ops_one", "ops_two"],
+          outsider: "visitor",
+        }),
+      ).toBeGreaterThan(1000);
+      await lab.sh("docker compose -p plain -f plain/compose.yaml down");
+    });
+  } else {
+    test("no layer of the brain image holds a privileged file, a secret or a declaration", async () => {
+      const search = (image: string) =>
+        lab.sh(`rm -rf layers; mkdir layers; docker save ${image} | tar -xC layers; cd layers
+          for layer in $(find . -name layer.tar -size -50M); do tar -tf $layer; tar -xOf $layer; done |
+          { grep -aoE '(^|"path": "/)opt/aios/horizon_system/(sbin|skills_sbin|logs)|${btoa("privileged-marker\n")}|marker-7f3a|Is alpha|bin/hello$' || true; } | sort -u`);
+      expect(await search("brain:per-brain-v1")).toBe("bin/hello");
+      expect((await search("admin:per-brain-v1")).split("\n")).toEqual(
+        expect.arrayContaining(["Is alpha", btoa("privileged-marker\n")]),
+      );
+      expect(await lab.sh("docker run --rm brain:per-brain-v1 id -u; grep -rl marker-7f3a per-brain || true")).toBe(
+        "65534",
+      );
+    });
+
+    test("a brain cannot reach a peer's network", async () => {
+      await lab.sh(
+        `docker exec -d ${containerOf("beta")} node -e 'require("http").createServer((_, reply) => reply.end()).listen(8000)'`,
+      );
+      const address = await lab.sh(
+        `docker inspect -f '{{range .NetworkSettings.Networks}}{{.IPAddress}}{{end}}' ${containerOf("beta")}`,
+      );
+      await as("beta", `timeout 10 bash -c 'until echo >/dev/tcp/${address}/8000; do sleep 0.1; done'`);
+      expect((await attempt("alpha", `timeout 2 bash -c 'echo >/dev/tcp/${address}/8000'`)).status).not.toBe(0);
+    });
+
+    test("a loosened container fails its proof, does not serve, and fails verify", async () => {
+      const loosened = {
+        read_only: false,
+        cap_add: ["CHOWN"],
+        restart: "no",
+        volumes: ["audit:/mnt/audit", `system:${SYS}`, "workspace-alpha:/mnt/peer"],
+      };
+      await lab.sh(`echo '${JSON.stringify({ services: { beta: loosened } })}' >loose.yaml`);
+      await expect(compose("-f loose.yaml up --detach --wait --no-build", images("v1"))).rejects.toThrow();
+      const log = await compose("logs beta", images("v1"));
+      for (const finding of [
+        /mount +\/mnt\/audit +absent/,
+        /mount +\/mnt\/peer/,
+        /mount +\/ +read-only +writable/,
+        /horizon_system +read-only +writable/,
+        /capabilities/,
+      ])
+        expect(log).toMatch(finding);
+      expect(await lab.verify("--docker", layout)).toMatchObject({
+        status: 1,
+        problems: [expect.stringMatching(/beta.*is not running/)],
+      });
+    });
+  }
+
+  test("it stops cleanly, and its volumes stay", async () => {
+    await compose("down", images("v1"));
+    expect(await lab.sh(`docker volume ls -q -f label=horizon.aios/deployment=${layout}`)).toContain(`${layout}_audit`);
+  });
+});
+
+test.each(["shared", "per-brain"])(
+  "the inputs of HorizonDocker, %s, pass verify on the real daemon",
+  async (layout) => {
+    const { resources, retained } = await runWithMocks(
+      lab.folder,
+      `new horizon.HorizonDocker("main", {
+      install: declare(${JSON.stringify(declaration("v1", { in_pod: { pod: {} } }))}), layout: "${layout}", build: { baseImage: "${BASE_IMAGE}" },
+      params: { bucket: pulumi.output("late") }, secrets: { api_key: ${JSON.stringify(SECRET)} } }, { transformations });`,
+      lab.env,
+      layout,
+    );
+    const name = `horizon-aios-aios-${layout}`;
+    expect(await lab.verify(lab.declare(declaration("v1")), "--docker", name)).toMatchObject({
+      status: 0,
+      problems: [],
+    });
+    expect(await must(lab.cli("shell", "alpha", "--docker", name, "--", "sh", "-c", 'echo "$BUCKET $API_KEY"'))).toBe(
+      `late ${SECRET}`,
+    );
+    expect(retained).toEqual(
+      expect.arrayContaining(["main-audit", layout === "shared" ? "main-install" : "main-workspace-beta"]),
+    );
+    const admin = resources.find(({ type, name }) => type.endsWith(":Container") && name === "main-admin");
+    expect(admin.inputs.image).toMatch(/^sha256:/);
+    expect(JSON.stringify(admin.inputs.uploads)).toContain("4dabf18193072939515e22adb298388d");
+    expect(readFileSync(`${lab.folder}/.horizon-iac/${layout}/main/admin/declaration.json`, "utf8")).not.toContain(
+      "in_pod",
+    );
+    await lab.sh(`docker rm -f $(docker ps -q -f label=horizon.aios/deployment=${name})`);
+  },
+);

@@ -1,0 +1,335 @@
+import { readFileSync, writeFileSync } from "node:fs";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { BRAINS_GID, uidOf } from "../../lib/model/uid";
+import { jobObjectName } from "../../lib/targets/kubernetes/names";
+import { LabCluster, NODE } from "../support/lab-cluster";
+import { serveInSandbox } from "../support/lab-docker";
+import { LabHost, R, SYS } from "../support/lab-host";
+import { runWithMocks } from "../support/record-pulumi";
+import { must } from "../support/shell";
+
+const lab = new LabCluster();
+const SECRET = "marker-7f3a $(HOME) 'q'";
+const AWKWARD = "a $b $(HOME) $$ 'e' \"f\" \\ é\nno";
+const sh = (script) => ["sh", "-c", script];
+const podOf = (brain: string) => `horizon-aios-${brain.replaceAll("_", "-")}-brain-0`;
+const small = { resources: { requests: { cpu: "10m" } } };
+let images;
+
+const attempt = (brain: string, script: string, namespace = "aios") =>
+  lab.try(["kubectl", "-n", namespace, "exec", podOf(brain), "-c", "brain", "--", "bash", "-ec", script]);
+const as = (brain: string, script: string, namespace = "aios") => must(attempt(brain, script, namespace));
+const synth = (spec, out: string, ...args: string[]) =>
+  lab.synth(spec, out, "--target", "kubernetes", "--image", images.brain, "--admin-image", images.admin, ...args);
+
+const declaration = (changes = {}) => ({
+  projects: { api: { git: `git://${NODE}/api` } },
+  adminPod: small,
+  brains: {
+    alpha: {
+      automation: "daemon",
+      env: { AWKWARD, BUCKET: { param: "bucket" } },
+      secrets: { API_KEY: "api_key" },
+      grants: { api: "read", notes: "write" },
+      jobs: {
+        tick: {
+          schedule: "* * * * *",
+          command: sh('echo "$(whoami) $API_KEY" >tick'),
+          notify: { webhook: `http://${NODE}:8099/tick` },
+        },
+        keeper: { command: sh("echo up >>keeper; sleep 9999") },
+      },
+      pod: { ...small, claims: { notes: "notes" }, outbound: ["internet"], labels: { team: "no" } },
+    },
+    beta_: {
+      secrets: { TOKEN: "token" },
+      grants: { api: "write", notes: "read" },
+      pod: {
+        ...small,
+        claims: { notes: "notes" },
+        secretSources: { token: { secretKeyRef: { name: "vault", key: "token" } } },
+        volumes: [{ name: "handed", emptyDir: {} }],
+        volumeMounts: [{ name: "handed", mountPath: "/mnt/handed", readOnly: true }],
+        sidecars: [
+          {
+            name: "agent",
+            image: images.brain,
+            command: sh("echo lease >/handed/lease; trap exit TERM; sleep 9999 & wait"),
+            volumeMounts: [{ name: "handed", mountPath: "/handed" }],
+          },
+        ],
+      },
+    },
+    on_host: {},
+    ...changes,
+  },
+});
+
+beforeAll(async () => {
+  await lab.start();
+  await serveInSandbox(lab.cluster, lab.folder);
+  await lab.synth({ projects: { api: { git: `git://${NODE}/api` } }, brains: { one: {}, two: {} } }, "context");
+  images = await lab.build("context", "v1");
+  await lab.addVolumes(1, "team");
+  await lab.sh(`chgrp ${BRAINS_GID} disk-0; chmod 2770 disk-0`);
+  await lab.addVolumes(10);
+  writeFileSync(`${lab.folder}/params.json`, JSON.stringify({ bucket: "bucket $(HOME)" }));
+});
+afterAll(() => lab.stop());
+
+describe("a pod for each brain", () => {
+  /** With the command that synth prints. */
+  async function deploy(spec) {
+    const { notices } = await synth(spec, "pods", "--params", "params.json");
+    const output = await lab.sh(notices.join("\n").match(/Apply it with: (.*)/)[1]);
+    await lab.ready("aios");
+    return output;
+  }
+  const podIds = async () =>
+    Object.fromEntries(
+      (await lab.get("aios", "pods -l app.kubernetes.io/component!=job")).items.map(({ metadata }) => [
+        metadata.name,
+        metadata.uid,
+      ]),
+    );
+
+  test("one apply on an empty cluster gives ready pods, and a second changes nothing", async () => {
+    await synth(declaration(), "pods", "--params", "params.json");
+    expect((await lab.try(["kubectl", "apply", "-f", "pods"])).err).toBe("");
+    const spec = {
+      storageClassName: "team",
+      accessModes: ["ReadWriteOnce"],
+      resources: { requests: { storage: "1Gi" } },
+    };
+    await lab.apply(
+      [
+        {
+          apiVersion: "v1",
+          kind: "Secret",
+          metadata: { name: "horizon-aios-alpha-brain" },
+          stringData: { api_key: SECRET },
+        },
+        { apiVersion: "v1", kind: "Secret", metadata: { name: "vault" }, stringData: { token: "of beta" } },
+        { apiVersion: "v1", kind: "PersistentVolumeClaim", metadata: { name: "notes" }, spec },
+      ],
+      "--namespace=aios",
+    );
+    await lab.ready("aios");
+    expect((await lab.sh("kubectl apply -f pods")).split("\n").filter((line) => !line.endsWith(" unchanged"))).toEqual(
+      [],
+    );
+    expect(await lab.verify("horizon.config.ts", "--namespace", "aios")).toEqual({
+      status: 0,
+      problems: [],
+      accounts: ["alpha", "beta_"],
+    });
+    const { items } = await lab.get("aios", "validatingadmissionpolicies");
+    expect(items.flatMap(({ status }) => status.typeChecking.expressionWarnings ?? [])).toEqual([]);
+  });
+
+  test("a brain has its uid, its values and its grants, and nothing else", async () => {
+    expect(
+      await as(
+        "alpha",
+        'whoami; id -u; cat api/version; echo work >work; echo note >notes/note; echo "$API_KEY|$AWKWARD|$BUCKET"',
+      ),
+    ).toBe(`alpha\n${uidOf("alpha")}\none\n${SECRET}|${AWKWARD}|bucket $(HOME)`);
+    expect(
+      await as(
+        "beta_",
+        'cat notes/note /mnt/handed/lease; echo "$TOKEN"; echo mine >api/version; git -C api status --short',
+      ),
+    ).toBe("note\nlease\nof beta\n M version");
+    const denied = {
+      alpha: [
+        "touch api/new",
+        `touch ${SYS}/bin/new`,
+        `chmod 777 ${SYS}/bin`,
+        `ls ${SYS}/sbin`,
+        `ls ${SYS}/skills_sbin`,
+        `ls ${SYS}/logs`,
+        "ls ../beta_",
+        "touch /etc/new",
+        "ls /var/run/secrets/kubernetes.io",
+      ],
+      beta_: [
+        "ls ../alpha",
+        "touch notes/new",
+        "echo >>CLAUDE.md",
+        "rm -f AGENTS.override.md",
+        "mv .claude other",
+        "grep -rsl marker-7f3a /etc /run /opt /proc/[0-9]*/environ | grep .",
+      ],
+    };
+    for (const [brain, scripts] of Object.entries(denied)) {
+      expect(
+        await as(brain, scripts.map((script) => `if (${script}) &>/dev/null; then echo '${script}'; fi`).join("\n")),
+      ).toBe("");
+    }
+    expect(await as("alpha", "cat keeper")).toBe("up");
+  });
+
+  test("admission refuses each forbidden pod, and takes the one that they were made from", async () => {
+    const { template } = (await lab.get("aios", "statefulset/horizon-aios-alpha-brain")).spec;
+    const admit = (change) => {
+      const pod = { apiVersion: "v1", kind: "Pod", ...structuredClone(template) };
+      pod.metadata.name = "trial";
+      pod.spec.volumes.push({ name: "workspace", persistentVolumeClaim: { claimName: `workspace-${podOf("alpha")}` } });
+      change(pod.spec, pod.spec.containers[0], pod.metadata);
+      return lab.try(["kubectl", "-n", "aios", "create", "--dry-run=server", "-f", "-"], {
+        input: JSON.stringify(pod),
+      });
+    };
+    const volume = (source) => (spec) => spec.volumes.push({ name: "extra", ...source });
+    const audit = volume({ persistentVolumeClaim: { claimName: "audit-horizon-aios-admin-0" } });
+    const peer = "horizon-aios-beta--brain";
+    const forbidden = [
+      [audit, /audit volume/],
+      [
+        (spec, _, metadata) => (
+          audit(spec),
+          (metadata.labels = {}),
+          (spec.serviceAccount = spec.serviceAccountName = "default")
+        ),
+        /audit volume/,
+      ],
+      [volume({ persistentVolumeClaim: { claimName: `workspace-${podOf("beta_")}` } }), /another brain/],
+      [volume({ secret: { secretName: peer } }), /another brain/],
+      [volume({ secret: { secretName: "vault" } }), /another brain/],
+      [volume({ configMap: { name: peer } }), /another brain/],
+      [volume({ projected: { sources: [{ secret: { name: "vault" } }] } }), /another brain/],
+      [
+        (_, main) => main.env.push({ name: "X", valueFrom: { secretKeyRef: { name: "vault", key: "token" } } }),
+        /another brain/,
+      ],
+      [(spec) => (spec.initContainers[0].envFrom = [{ secretRef: { name: peer } }]), /another brain/],
+      [
+        (_, main) => delete main.volumeMounts.find(({ name }) => name === "system").readOnly,
+        /system mount must be read-only/,
+      ],
+      [
+        (_, main) => main.volumeMounts.push({ name: "system", mountPath: "/mnt/again" }),
+        /system mount must be read-only/,
+      ],
+      [
+        (_, main) => main.volumeMounts.push({ name: "temporary", mountPath: `${SYS}/bin` }),
+        /system mount must be read-only/,
+      ],
+      [(spec) => (spec.serviceAccount = spec.serviceAccountName = peer), /service account/],
+      [(spec) => (spec.automountServiceAccountToken = true), /token for the Kubernetes API/],
+      [(spec) => (spec.securityContext.runAsUser = 0), /violates PodSecurity "restricted/],
+      [volume({ hostPath: { path: lab.folder } }), /violates PodSecurity "restricted/],
+    ];
+    expect(await admit(() => undefined)).toMatchObject({ status: 0, err: "" });
+    for (const [change, message] of forbidden)
+      expect(await admit(change), `${change}`).toMatchObject({ status: 1, err: expect.stringMatching(message) });
+  });
+
+  test("a CronJob runs on the workspace claim, and reports", async () => {
+    await lab.until("grep -qs 'Job tick of alpha.*succe' hooks", 120);
+    expect(await as("alpha", "cat tick")).toBe(`alpha ${SECRET}`);
+    expect((await lab.cli("run", "alpha", "tick", "--namespace", "aios")).err).toContain(
+      `--from=cronjob/${jobObjectName("alpha", "tick")}`,
+    );
+  });
+
+  test("the admin pod's monitor logs a change to its copy of the layer", async () => {
+    const script = `touch ${SYS}/bin/planted; timeout 20 sh -c 'until grep -rq planted ${SYS}/logs/horizon_aios_monitor; do sleep 0.1; done'`;
+    await must(lab.try(["kubectl", "-n", "aios", "exec", "horizon-aios-admin-0", "--", "sh", "-ec", script]));
+    await must(lab.cli("audit", "--verify", "--namespace", "aios"));
+  });
+
+  test("a changed role rolls that brain's pod alone, and its changes to a clone stay", async () => {
+    const before = await podIds();
+    await deploy(declaration({ beta_: { ...declaration().brains.beta_, role: "Has a new role." } }));
+    const after = await podIds();
+    expect(Object.keys(after).filter((name) => after[name] !== before[name])).toEqual([podOf("beta_")]);
+    expect(await as("beta_", "grep -c 'Has a new role' AGENTS.md; cat api/version")).toBe("1\nmine");
+  });
+
+  test("a removed brain's pod goes and its claim stays; so it does when suspended", async () => {
+    const { alpha, beta_ } = declaration().brains;
+    const spec = declaration({ beta_: { ...beta_, pod: { ...beta_.pod, suspended: true } } });
+    delete spec.brains.alpha;
+    lab.declare(spec);
+    expect((await lab.verify("horizon.config.ts", "--namespace", "aios")).problems).toEqual([
+      "alpha deployed - present",
+    ]);
+    expect(await deploy(spec)).toMatch(/statefulset.apps\/horizon-aios-alpha-brain pruned/);
+    await lab.until("[ $(kubectl -n aios get pods,cronjobs -o name | wc -l) = 1 ]");
+    await deploy(declaration({ alpha: { ...alpha, jobs: {} }, beta_: spec.brains.beta_ }));
+    expect(await as("alpha", "cat work notes/note")).toBe("work\nnote");
+  });
+
+  test("a brain moves to a host and back with its files", async () => {
+    const host = await new LabHost().boot();
+    try {
+      await host.apply({ brains: { alpha: {} }, monitor: { enabled: false } });
+      await must(lab.cli("export", "alpha", "out.tar.gz", "--namespace", "aios"));
+      await must(lab.cli("import", "alpha", "out.tar.gz", ...host.target));
+      await host.as("alpha", "echo more >>work; mkdir -p .claude/memory; echo fact >.claude/memory/one");
+      await must(lab.cli("export", "alpha", "back.tar.gz", ...host.target));
+      await as("alpha", "rm work tick keeper");
+      await must(lab.cli("import", "alpha", "back.tar.gz", "--namespace", "aios"));
+      expect(await as("alpha", "cat work .claude/memory/one")).toBe("work\nmore\nfact");
+      expect(await lab.verify("--namespace", "aios")).toMatchObject({ status: 0, problems: [] });
+    } finally {
+      await host.stop();
+    }
+  });
+
+  test("deleting all that was applied keeps the namespace and the claims", async () => {
+    expect((await lab.try(["kubectl", "delete", "--wait=false", "-f", "pods"])).err).toMatch(/holds the brains' work/);
+    const claims = (await lab.get("aios", "pvc")).items.filter(({ metadata }) => !metadata.deletionTimestamp);
+    expect(claims.map(({ metadata }) => metadata.name)).toContain(`workspace-${podOf("alpha")}`);
+  });
+});
+
+test("the whole install runs in one pod, in a baseline namespace", async () => {
+  await synth(
+    { brains: { one: {}, two: {} }, projects: declaration().projects },
+    "whole",
+    "--layout",
+    "shared",
+    "--namespace",
+    "whole",
+  );
+  await lab.sh("kubectl apply -f whole");
+  await lab.ready("whole");
+  expect(await lab.verify("horizon.config.ts", "--namespace", "whole")).toEqual({
+    status: 0,
+    problems: [],
+    accounts: ["nobody", "one", "two"],
+  });
+  const shell = (script) => lab.cli("shell", "one", "--namespace", "whole", "--", ...sh(script));
+  expect(await must(shell("whoami; touch work"))).toBe("one");
+  expect((await shell(`ls ${R}/brains/two`)).status).not.toBe(0);
+});
+
+test("the inputs of two HorizonKubernetes share a cluster, and pass verify", async () => {
+  const spec = {
+    adminPod: small,
+    brains: { alpha: { env: { BUCKET: { param: "bucket" } }, secrets: { API_KEY: "api_key" }, pod: small } },
+  };
+  const { resources, retained } = await runWithMocks(
+    lab.folder,
+    `for (const namespace of ["staging", "production"]) new horizon.HorizonKubernetes(namespace, {
+      install: declare(${JSON.stringify(spec)}), namespace, images: { admin: "${images.admin}", brain: pulumi.output("${images.brain}") },
+      params: { bucket: pulumi.output(namespace + " $(HOME)") }, secrets: { api_key: ${JSON.stringify(SECRET)} } }, { transformations });`,
+    lab.env,
+  );
+  for (const namespace of ["staging", "production"]) {
+    await lab.ready(namespace);
+    expect(await lab.verify(lab.declare(spec), "--namespace", namespace)).toEqual({
+      status: 0,
+      problems: [],
+      accounts: ["alpha"],
+    });
+    expect(await as("alpha", 'echo "$BUCKET|$API_KEY"', namespace)).toBe(`${namespace} $(HOME)|${SECRET}`);
+  }
+  expect(retained).toEqual(["staging-staging", "production-production"]);
+  expect(
+    resources.filter(({ inputs }) => JSON.stringify(inputs).includes("marker-7f3a")).map(({ type }) => type),
+  ).toEqual(Array(2).fill("kubernetes:core/v1:Secret"));
+  expect(readFileSync(`${lab.folder}/seen.json`, "utf8")).toContain("horizon.aios/secret-version");
+});

@@ -1,0 +1,100 @@
+import { existsSync, mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { cli, exec, must, PROJECT } from "./shell";
+
+export const BASE_IMAGE = "localhost/horizon-base:lab";
+export const SANDBOX = `${PROJECT}/test/lab/sandbox.sh`;
+export const TOOLS = `${process.env.HORIZON_LAB}/containers`;
+
+/** The lab host's image, less what a container has no use for. */
+const LEFT_OUT = "./usr/share/{doc,man,locale,info,perl} ./var/{cache,lib/apt}/* ./boot ./usr/lib/systemd ./dev/*";
+
+/** A throw-away Docker daemon, whose containers reach nothing outside its own namespaces. */
+export class LabDocker {
+  folder = "";
+  env: Record<string, string> = {};
+
+  get state() {
+    return `${this.folder}/docker`;
+  }
+
+  async start() {
+    const rootfs = process.env.HORIZON_LAB_ROOTFS;
+    if (!rootfs || !existsSync(TOOLS))
+      throw new Error("Run the container tests with test/run.sh, which prepares the lab.");
+    this.folder = mkdtempSync("/var/tmp/horizon-lab-");
+    mkdirSync(`${this.folder}/config/cli-plugins`, { recursive: true });
+    symlinkSync(`${TOOLS}/bin/docker-compose`, `${this.folder}/config/cli-plugins/docker-compose`);
+    symlinkSync(`${PROJECT}/test/lab/docker-buildx.sh`, `${this.folder}/config/cli-plugins/docker-buildx`);
+    await must(exec([`${PROJECT}/test/lab/docker-start.sh`, this.state, TOOLS]));
+    this.env = {
+      DOCKER_HOST: `unix://${this.state}/docker.sock`,
+      DOCKER_CONFIG: `${this.folder}/config`,
+      DOCKER_BUILDKIT: "1",
+    };
+    await this.sh(
+      `set -f; tar -C ${rootfs} $(printf ' --exclude=%s' ${LEFT_OUT}) -c . | docker import - ${BASE_IMAGE}`,
+    );
+    return this;
+  }
+
+  async stop() {
+    await must(exec([SANDBOX, "stop", this.state]));
+    rmSync(this.folder, { recursive: true, force: true });
+  }
+
+  try(argv: string[], { input = "", env = {} } = {}) {
+    return exec(argv, { cwd: this.folder, input, env: { ...this.env, ...env } });
+  }
+
+  sh(script: string, env = {}) {
+    return must(this.try(["bash", "-eo", "pipefail", "-c", script], { env }));
+  }
+
+  until(condition: string, seconds = 90) {
+    return must(this.try(["timeout", `${seconds}`, "bash", "-c", `until ${condition}; do sleep 0.3; done`]));
+  }
+
+  cli(...args: string[]) {
+    return cli(args, { cwd: this.folder, env: this.env });
+  }
+
+  /** Writes a declaration in brief as a file, and returns its name. */
+  declare(spec, name = "horizon.config.ts") {
+    const source = `import { declare } from "${PROJECT}/test/support/declare";\nexport default declare(${JSON.stringify(spec)});\n`;
+    writeFileSync(`${this.folder}/${name}`, source);
+    return name;
+  }
+
+  async synth(spec, out: string, ...args: string[]) {
+    const target = args.includes("--target") ? [] : ["--target", "docker", "--base-image", BASE_IMAGE];
+    return JSON.parse(await must(this.cli("synth", this.declare(spec), "--out", out, "--json", ...target, ...args)));
+  }
+
+  /** The findings and faults of `verify`, a line each. */
+  async verify(...args: string[]) {
+    const { status, out, err } = await this.cli("verify", "--json", ...args);
+    const { proof, faults } = JSON.parse(out || `{"faults": [{"problem": ${JSON.stringify(err)}}]}`);
+    const findings = proof?.findings.map(({ who, access, path, seen }) => `${who} ${access} ${path} ${seen}`) ?? [];
+    const problems = [...findings, ...faults.map(({ construct, problem }) => `${construct}: ${problem}`)];
+    return { status, problems, accounts: proof?.accounts.map(({ name }) => name).sort() };
+  }
+}
+
+/** A git server and a webhook's receiver inside a sandbox, where its containers reach them. */
+export async function serveInSandbox(state: string, folder: string) {
+  await must(
+    exec(
+      [
+        "bash",
+        "-ec",
+        `git init -q -b main repos/api; cd repos/api; mkdir docs; echo one >version; echo page >docs/page; git add .; ${COMMIT}`,
+      ],
+      { cwd: folder },
+    ),
+  );
+  const receiver = `require("http").createServer((request, response) => request.on("data", (body) => require("fs").appendFileSync("${folder}/hooks", request.url + " " + body + "\\n")).on("end", () => response.end())).listen(8099)`;
+  await must(exec([SANDBOX, "spawn", state, "git", "git", "daemon", "--export-all", `--base-path=${folder}/repos`]));
+  await must(exec([SANDBOX, "spawn", state, "hooks", process.execPath, "-e", receiver]));
+}
+
+export const COMMIT = "git -c user.name=Test -c user.email=test@example.com commit -qam change";
