@@ -1,0 +1,3 @@
+name: horizon-docker
+description: Horizon AIOS brains on one Docker daemon
+runtime: nodejs

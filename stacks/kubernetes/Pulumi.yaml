@@ -1,0 +1,3 @@
+name: horizon-kubernetes
+description: Horizon AIOS brains as Kubernetes pods
+runtime: nodejs
