@@ -64,11 +64,9 @@ async function reconcile(command: string, file: string | undefined, options: Run
     select(TARGET, model, placement, selectorOf(options.brains));
   const place = placeOf(options);
   if (place) {
-    const roster =
-      (model: Model) =>
-      (perBrain: boolean): string[] =>
-        selected(model, perBrain && "namespace" in place ? "pods" : "elsewhere").brains.map(({ name }) => name);
-    return void print(options, await proveContainers(place, whole && roster(whole)));
+    const declared = (model: Model) => (perBrain: boolean) =>
+      selected(model, perBrain && "namespace" in place ? "pods" : "elsewhere");
+    return void print(options, await proveContainers(place, whole && declared(whole)));
   }
   const read = (kind: keyof Values): Values["params"] | undefined =>
     options[kind] === undefined ? undefined : readValueMap(`--${kind}`, options[kind]);

@@ -8,7 +8,7 @@ import { warningsOf } from "../model/warnings";
 import type { Artifact } from "../targets/artifact";
 import { type ContainerLayout, LAYOUTS, valueVariable } from "../targets/container/image-paths";
 import { checkDocker, checkImageNames } from "../targets/docker/checks";
-import { DEFAULT_BASE_IMAGE } from "../targets/docker/context";
+import { buildContext, DEFAULT_BASE_IMAGE } from "../targets/docker/context";
 import { synthDocker, withoutSource } from "../targets/docker/synth";
 import { synthHost } from "../targets/host/synth";
 import { checkKubernetes, checkNamespace } from "../targets/kubernetes/checks";
@@ -28,6 +28,7 @@ interface SynthOptions {
   readonly brains?: string;
   readonly layout?: ContainerLayout;
   readonly baseImage?: string;
+  readonly imagesOnly?: boolean;
   readonly image?: string;
   readonly adminImage?: string;
   readonly namespace?: string;
@@ -60,6 +61,11 @@ function forHost(whole: Model, options: SynthOptions): Synthesis {
 function forDocker(whole: Model, options: SynthOptions): Synthesis {
   const { layout = "shared", baseImage = DEFAULT_BASE_IMAGE, image, adminImage, out } = options;
   const [model, params] = [withoutSource(selected(whole, "elsewhere", options)), paramsOf(options)];
+  if (options.imagesOnly) {
+    refuseAny(checkImageNames(CONSTRUCT, { "--base-image": baseImage }));
+    const artifacts = buildContext({ whole, model, fork: fetchFork(whole), baseImage });
+    return { model: whole, artifacts, warnings: [], notices: [] };
+  }
   const { faults, warnings } = checkDocker(model, layout);
   refuseAny([
     ...checkImageNames(CONSTRUCT, { "--base-image": baseImage, "--image": image, "--admin-image": adminImage }),
@@ -141,7 +147,7 @@ function forKubernetes(whole: Model, options: SynthOptions): Synthesis {
 
 const TARGETS = {
   host: { synth: forHost, takes: [] },
-  docker: { synth: forDocker, takes: ["layout", "baseImage", "image", "adminImage", "params"] },
+  docker: { synth: forDocker, takes: ["layout", "baseImage", "imagesOnly", "image", "adminImage", "params"] },
   kubernetes: { synth: forKubernetes, takes: ["layout", "image", "adminImage", "namespace", "params"] },
 } satisfies Record<string, { synth: (whole: Model, options: SynthOptions) => Synthesis; takes: string[] }>;
 
@@ -184,6 +190,7 @@ export function addSynthCommand(program: Command): void {
       ).choices(LAYOUTS),
     )
     .option("--base-image <ref>", `docker: what the images are built on (default: ${DEFAULT_BASE_IMAGE})`)
+    .option("--images-only", "docker: write no Compose file, as for Kubernetes")
     .option("--image <ref>", "the brain image")
     .option("--admin-image <ref>", "the admin image")
     .option("--namespace <name>", "kubernetes: the namespace (default: the install's id)")

@@ -48,9 +48,28 @@ const amounts = z.catchall(z.object({ memory: z.optional(bytes), "ephemeral-stor
 
 /** Kubernetes' own shapes, which the API server checks. */
 const verbatim = z.record(z.string(), z.json());
-const named = z.catchall(z.object({ name: dnsLabel }), z.json());
 const mountPath = field.path.check(must((path) => path.startsWith("/"), "is not absolute", "start it with a slash"));
 const mount = z.catchall(z.object({ name: dnsLabel, mountPath }), z.json());
+
+const shapes = z.optional(z.array(verbatim));
+const sidecar = z.catchall(
+  z.object({
+    name: dnsLabel,
+    image: field.sentence,
+    env: z.optional(z.array(z.catchall(z.object({ name: z.string() }), z.json()))),
+    envFrom: shapes,
+    volumeMounts: z.optional(z.array(mount)),
+  }),
+  z.json(),
+);
+
+/** All that the `restricted` level allows. */
+const VOLUME_TYPES = ["configMap", "csi", "downwardAPI", "emptyDir", "ephemeral", "persistentVolumeClaim", "secret"];
+const volume = props({
+  name: dnsLabel,
+  projected: z.optional(z.catchall(z.object({ sources: shapes }), z.json())),
+  ...Object.fromEntries(VOLUME_TYPES.map((type) => [type, z.optional(verbatim)])),
+});
 
 const podShape = {
   storage: z._default(bytes, "5Gi"),
@@ -88,8 +107,8 @@ export const brainPodProps = props({
     ),
     {},
   ),
-  sidecars: field.list(z.catchall(z.extend(named, { volumeMounts: z.optional(z.array(mount)) }), z.json()), 20),
-  volumes: field.list(named, 100),
+  sidecars: field.list(sidecar, 20),
+  volumes: field.list(volume, 100),
   volumeMounts: field.list(mount, 100),
   injectedMounts: field.list(mountPath, 100),
 });

@@ -1,16 +1,28 @@
 import { chunks } from "../model/collections";
 import { type Fault, isHorizonError, label } from "../model/faults";
+import type { Model } from "../model/model";
+import { brainDigest, installDigest } from "../targets/container/digests";
 import { EXIT, type Finding, type Report, reportOf } from "../targets/host/report";
-import { callMember, type Member, membersOf, type Place } from "./containers";
+import { ENFORCE_LABEL, guardNames } from "../targets/kubernetes/names";
+import {
+  ask,
+  callMember,
+  kubectlFor,
+  type Member,
+  membersOf,
+  type Namespace,
+  type Place,
+  placeLabel,
+} from "./containers";
 
 const AT_ONCE = 8;
 
-function failed(faults: readonly Fault[]): Report {
-  return reportOf("verify", { status: EXIT.error, faults });
-}
+const failed = (faults: readonly Fault[]): Report => reportOf("verify", { status: EXIT.error, faults });
+const found = (findings: Finding[]): Report =>
+  reportOf("verify", { proof: { accounts: [], violations: findings.length, findings } });
 
 /** One container that is down does not hide the others. */
-async function proveOne(place: Place, member: Member): Promise<Report> {
+async function proveOne(place: Place, member: Member, digest: string | undefined): Promise<Report> {
   const construct = label("Container", member.name);
   if (member.state === "suspended")
     return reportOf("verify", { notices: [`${construct} is suspended, and was not tried.`] });
@@ -18,39 +30,82 @@ async function proveOne(place: Place, member: Member): Promise<Report> {
     return failed([
       { construct, field: "state", problem: "is not running", fix: "see its log, where a failed proof is too" },
     ]);
-  return callMember(place, member, ["verify"]).catch((error: unknown) => {
+  try {
+    const report = await callMember(place, member, ["verify", ...(digest === undefined ? [] : [digest])]);
+    const [stale] = report.proof?.findings.filter(({ access }) => access === "declaration") ?? [];
+    return stale ? found([{ ...stale, who: member.brain ?? member.name, declaration: construct }]) : report;
+  } catch (error) {
     if (isHorizonError(error)) return failed(error.faults);
     throw error;
-  });
+  }
 }
 
-/** Runs the proof in every container. With `declared`, the brains found must be exactly those. */
-export async function proveContainers(
-  place: Place,
-  declared?: (perBrain: boolean) => readonly string[],
-): Promise<Report> {
+function proveRoster(running: readonly string[], { brains }: Model): Report {
+  const [here, wanted] = [new Set(running), new Set(brains.map(({ name }) => name))];
+  return found(
+    [...new Set([...wanted, ...here])]
+      .filter((name) => wanted.has(name) !== here.has(name))
+      .map((who): Finding => {
+        const [expected, seen] = wanted.has(who) ? ["present", "missing"] : ["absent", "present"];
+        return { who, path: "-", access: "deployed", expected, seen, declaration: label("Brain", who) };
+      }),
+  );
+}
+
+/** No pod can see these from inside. */
+async function proveGuards(place: Namespace, perBrain: boolean): Promise<Report> {
+  const level = perBrain ? "restricted" : "baseline";
+  const wanted = guardNames(place.namespace, perBrain);
+  const column = `{.kind}/{.metadata.name} {.metadata.labels.${ENFORCE_LABEL.replaceAll(".", "\\.")}}`;
+  const get = ["get", "--ignore-not-found", `Namespace/${place.namespace}`, ...wanted];
+  try {
+    const listing = await ask(place, [
+      ...kubectlFor(place),
+      ...get,
+      `--output=jsonpath={range .items[*]}${column}{"\\n"}{end}`,
+    ]);
+    const lines = listing.split("\n").map((line) => line.trim());
+    const missing = [`Namespace/${place.namespace} ${level}`, ...wanted].filter((line) => !lines.includes(line));
+    const declaration = placeLabel(place);
+    return found(
+      missing.map((path) => ({ who: "-", path, access: "guard", expected: "present", seen: "missing", declaration })),
+    );
+  } catch (error) {
+    if (!isHorizonError(error) || !/forbidden/i.test(error.message)) throw error;
+    return reportOf("verify", { notices: ["You may not read the namespace's policies, so they were not checked."] });
+  }
+}
+
+/** Runs the proof in every container. With `declared`, they must also run exactly that declaration. */
+export async function proveContainers(place: Place, declared?: (perBrain: boolean) => Model): Promise<Report> {
   const members = await membersOf(place);
-  const reports: Report[] = [];
+  const own = members.flatMap(({ brain }) => brain ?? []);
+  const perBrain = members.some(({ layout }) => layout === "per-brain");
+  const model = declared?.(perBrain);
+  const digests = new Map<string | undefined, string>(
+    model &&
+      (perBrain
+        ? model.brains.map((brain) => [brain.name, brainDigest(model, brain)])
+        : [[undefined, installDigest(model)]]),
+  );
+  const reports = [
+    ...(model && perBrain ? [proveRoster(own, model)] : []),
+    ...("namespace" in place ? [await proveGuards(place, perBrain)] : []),
+  ];
   for (const some of chunks(members, AT_ONCE))
-    reports.push(...(await Promise.all(some.map((member) => proveOne(place, member)))));
+    reports.push(...(await Promise.all(some.map((member) => proveOne(place, member, digests.get(member.brain))))));
 
   const proofs = reports.flatMap(({ proof }) => proof ?? []);
-  const accounts = proofs.flatMap((proof) => proof.accounts);
-  const own = members.flatMap(({ brain }) => brain ?? []);
-  const found = new Set([...own, ...accounts.filter(({ kind }) => kind === "brain").map(({ name }) => name)]);
   const faults = reports.flatMap((report) => report.faults);
-  const wanted = new Set(faults.length > 0 && own.length === 0 ? found : (declared?.(own.length > 0) ?? found));
-  const roster = [...new Set([...wanted, ...found])]
-    .filter((name) => wanted.has(name) !== found.has(name))
-    .map((who): Finding => {
-      const [expected, seen] = wanted.has(who) ? ["present", "missing"] : ["absent", "present"];
-      return { who, path: "-", access: "deployed", expected, seen, declaration: label("Brain", who) };
-    });
-  const violations = proofs.reduce((sum, proof) => sum + proof.violations, roster.length);
+  const violations = proofs.reduce((sum, proof) => sum + proof.violations, 0);
   return reportOf("verify", {
     status: violations > 0 ? EXIT.pending : faults.length > 0 ? EXIT.error : EXIT.clean,
     faults,
     notices: reports.flatMap(({ notices }) => notices),
-    proof: { accounts, violations, findings: [...roster, ...proofs.flatMap(({ findings }) => findings)] },
+    proof: {
+      accounts: proofs.flatMap(({ accounts }) => accounts),
+      violations,
+      findings: proofs.flatMap(({ findings }) => findings),
+    },
   });
 }

@@ -7,12 +7,18 @@ import { findReport } from "./envelope";
 import { type Exchange, exchange, type Reply } from "./ssh";
 
 /** A Compose project or a `HorizonDocker`, or a Kubernetes namespace. The user's own client and its settings reach it. */
-export type Place = { readonly docker: string } | { readonly namespace: string; readonly context?: string };
+export type Place = { readonly docker: string } | Namespace;
+
+export interface Namespace {
+  readonly namespace: string;
+  readonly context?: string;
+}
 
 export interface Member {
   readonly name: string;
   /** Absent for the admin container. */
   readonly brain?: string;
+  readonly layout?: string;
   readonly state: "running" | "suspended" | "down";
   /** The client's command that runs `horizon-aios` in it. */
   readonly exec: (terminal: boolean) => string[];
@@ -22,7 +28,7 @@ export function placeLabel(place: Place): string {
   return "docker" in place ? label("Docker deployment", place.docker) : label("Namespace", place.namespace);
 }
 
-async function ask(place: Place, argv: string[]): Promise<string> {
+export async function ask(place: Place, argv: string[]): Promise<string> {
   const { status, stdout, stderr } = await exchange(placeLabel(place), undefined, { argv, input: "" });
   if (status === 0) return stdout;
   return refuse({
@@ -34,27 +40,29 @@ async function ask(place: Place, argv: string[]): Promise<string> {
 }
 
 async function dockerMembers(place: Place & { docker: string }): Promise<Member[]> {
-  const format = `{{.Names}} {{.State}} {{.Label "${LABELS.brain}"}}`;
+  const format = `{{.Names}} {{.State}} {{.Label "${LABELS.layout}"}} {{.Label "${LABELS.brain}"}}`;
   const filter = `label=${LABELS.deployment}=${place.docker}`;
   const lines = (await ask(place, ["docker", "ps", "--all", "--filter", filter, "--format", format])).split("\n");
   return lines
     .filter((line) => line !== "")
     .map((line) => line.split(" "))
-    .map(([name = "", state, brain]) => ({
+    .map(([name = "", state, layout, brain]) => ({
       name,
+      layout,
       brain: brain || undefined,
       state: state === "running" ? state : "down",
       exec: (terminal) => ["docker", "exec", terminal ? "-it" : "-i", name, IMAGE.command],
     }));
 }
 
-async function podMembers(place: Place & { namespace: string; context?: string }): Promise<Member[]> {
-  const kubectl = [
-    "kubectl",
-    `--namespace=${place.namespace}`,
-    ...(place.context ? [`--context=${place.context}`] : []),
-  ];
-  const columns = `{.metadata.name} {.spec.replicas} {.metadata.labels.${LABELS.brain.replace(".", "\\.")}}`;
+export function kubectlFor({ namespace, context }: Namespace): string[] {
+  return ["kubectl", `--namespace=${namespace}`, ...(context ? [`--context=${context}`] : [])];
+}
+
+async function podMembers(place: Namespace): Promise<Member[]> {
+  const kubectl = kubectlFor(place);
+  const labelOf = (name: string): string => `{.metadata.labels.${name.replace(".", "\\.")}}`;
+  const columns = `{.metadata.name} {.spec.replicas} ${labelOf(LABELS.layout)} ${labelOf(LABELS.brain)}`;
   const listing = await ask(place, [
     ...kubectl,
     "get",
@@ -67,7 +75,8 @@ async function podMembers(place: Place & { namespace: string; context?: string }
     .split("\n")
     .filter((line) => line !== "")
     .map((line) => line.split(" "))
-    .map(([name, replicas, brain]) => ({
+    .map(([name, replicas, layout, brain]) => ({
+      layout,
       name: `${name}-0`,
       brain: brain ? brainOfLabel(brain) : undefined,
       state: replicas === "0" ? "suspended" : "running",
@@ -97,7 +106,7 @@ export async function membersOf(place: Place): Promise<Member[]> {
 /** The brain's own container if it has one, and otherwise the admin container. */
 export async function memberFor(place: Place, brain?: string): Promise<Member> {
   const members = await membersOf(place);
-  const isShared = members.every((member) => member.brain === undefined);
+  const isShared = members.some(({ layout }) => layout === "shared");
   const member = members.find((one) => one.brain === (isShared ? undefined : brain));
   if (member?.state === "running") return member;
   const what = brain === undefined ? "the admin container" : `the container of ${quoted(brain)}`;

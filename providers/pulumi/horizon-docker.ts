@@ -1,7 +1,9 @@
 import type * as Docker from "@pulumi/docker";
 import * as pulumi from "@pulumi/pulumi";
+import { digestOf } from "../../lib/model/digest";
 import { label } from "../../lib/model/faults";
 import { IMAGE } from "../../lib/targets/container/image-paths";
+import { LABELS } from "../../lib/targets/container/labels";
 import { type Container, START_SECONDS, STOP_SECONDS } from "../../lib/targets/docker/topology";
 import { bindDocker, type BuildProps, type DockerProps, holdsWork, scopedName } from "../binding/docker";
 import { requirePeer } from "../binding/peers";
@@ -54,6 +56,11 @@ export class HorizonDocker extends pulumi.ComponentResource {
       ]),
     );
 
+    const secretsDigest = ({ relayedSecrets }: Container): pulumi.Output<string> =>
+      pulumi
+        .secret(relayedSecrets.map((secret) => args.secrets?.[secret]))
+        .apply((values) => digestOf(JSON.stringify(values)));
+
     const create = (container: Container, dependsOn: pulumi.Resource[]): pulumi.Resource => {
       const network = new docker.Network(
         `${name}-${container.name}`,
@@ -72,6 +79,9 @@ export class HorizonDocker extends pulumi.ComponentResource {
         groupAdds: [...container.groups],
         workingDir: container.workingDir,
         readOnly: container.readOnly,
+        memory: container.limits?.megabytes,
+        // Docker would choose this itself, and the provider then see a difference.
+        memorySwap: container.limits && 2 * container.limits.megabytes,
         capabilities: { drops: ["ALL"], adds: container.capabilities.map((one) => `CAP_${one}`) },
         securityOpts: ["no-new-privileges:true"],
         tmpfs: container.tmpfs,
@@ -92,7 +102,10 @@ export class HorizonDocker extends pulumi.ComponentResource {
           file: `${IMAGE.secrets}/${secret}`,
           content: pulumi.secret(pulumi.interpolate`${args.secrets?.[secret]}`),
         })),
-        labels: labelList({ ...container.labels, ...binding.labels }),
+        labels: [
+          ...labelList({ ...container.labels, ...binding.labels }),
+          { label: LABELS.secrets, value: secretsDigest(container) },
+        ],
       };
       // Two containers of one brain would both run its jobs.
       return new docker.Container(`${name}-${container.name}`, containerArgs, {

@@ -162,7 +162,12 @@ describe.each(["shared", "per-brain"])("Compose, %s", (layout) => {
     await lab.sh(`cd repos/api; echo two >version; ${COMMIT}`);
     const next = declaration("v2");
     delete next.brains.beta;
+    next.brains.alpha.role = "Has changed.";
     await lab.synth(next, layout, "--layout", layout);
+    await lab.sh(`docker restart ${containerOf("alpha")}`);
+    await lab.until(`docker inspect -f '{{.State.Health.Status}}' ${containerOf("alpha")} | grep -qx healthy`);
+    const { status, problems } = await lab.verify("horizon.config.ts", "--docker", layout);
+    expect([status, problems.at(-1)]).toEqual([2, expect.stringMatching(/declaration - different/)]);
     await up("v2", "--build");
     expect(await as("alpha", "hello; cat work api/version")).toBe("hello two\nwork\ntwo");
     expect((await attempt("beta", "true")).status).not.toBe(0);

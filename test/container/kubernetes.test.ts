@@ -68,7 +68,11 @@ const declaration = (changes = {}) => ({
 beforeAll(async () => {
   await lab.start();
   await serveInSandbox(lab.cluster, lab.folder);
-  await lab.synth({ projects: { api: { git: `git://${NODE}/api` } }, brains: { one: {}, two: {} } }, "context");
+  await lab.synth(
+    { projects: { api: { git: `git://${NODE}/api` } }, brains: { one: {}, two: {} } },
+    "context",
+    "--images-only",
+  );
   images = await lab.build("context", "v1");
   await lab.addVolumes(1, "team");
   await lab.sh(`chgrp ${BRAINS_GID} disk-0; chmod 2770 disk-0`);
@@ -217,10 +221,24 @@ describe("a pod for each brain", () => {
       ],
       [(spec) => (spec.serviceAccount = spec.serviceAccountName = peer), /service account/],
       [(spec) => (spec.automountServiceAccountToken = true), /token for the Kubernetes API/],
+      [
+        volume({
+          projected: {
+            sources: [{ serviceAccountToken: { path: "token", audience: "https://kubernetes.default.svc" } }],
+          },
+        }),
+        /token for the/,
+      ],
       [(spec) => (spec.securityContext.runAsUser = 0), /violates PodSecurity "restricted/],
       [volume({ hostPath: { path: lab.folder } }), /violates PodSecurity "restricted/],
     ];
     expect(await admit(() => undefined)).toMatchObject({ status: 0, err: "" });
+    const ofTheUser = (spec, main, metadata) => {
+      const volumes = spec.volumes.filter(({ name }) => name.startsWith("claim-"));
+      Object.assign(spec, { volumes, initContainers: [], containers: [{ ...main, env: [], volumeMounts: [] }] });
+      [metadata.labels, spec.serviceAccount, spec.serviceAccountName] = [{}, "default", "default"];
+    };
+    expect(await admit(ofTheUser)).toMatchObject({ status: 0, err: "" });
     for (const [change, message] of forbidden)
       expect(await admit(change), `${change}`).toMatchObject({ status: 1, err: expect.stringMatching(message) });
   });
@@ -228,9 +246,11 @@ describe("a pod for each brain", () => {
   test("a CronJob runs on the workspace claim, and reports", async () => {
     await lab.until("grep -qs 'Job tick of alpha.*succe' hooks", 120);
     expect(await as("alpha", "cat tick")).toBe(`alpha ${SECRET}`);
-    expect((await lab.cli("run", "alpha", "tick", "--namespace", "aios")).err).toContain(
-      `--from=cronjob/${jobObjectName("alpha", "tick")}`,
-    );
+    const name = jobObjectName("alpha", "tick");
+    await lab.sh(`mv repos/api repos/away; kubectl -n aios create job offline --from=cronjob/${name}`);
+    await lab.until("grep -qs 'failed (clone-failed)' hooks");
+    await lab.sh("mv repos/away repos/api; kubectl -n aios delete job offline");
+    expect((await lab.cli("run", "alpha", "tick", "--namespace", "aios")).err).toContain(`--from=cronjob/${name}`);
   });
 
   test("the admin pod's monitor logs a change to its copy of the layer", async () => {
@@ -254,6 +274,7 @@ describe("a pod for each brain", () => {
     lab.declare(spec);
     expect((await lab.verify("horizon.config.ts", "--namespace", "aios")).problems).toEqual([
       "alpha deployed - present",
+      "beta_ declaration - different",
     ]);
     expect(await deploy(spec)).toMatch(/statefulset.apps\/horizon-aios-alpha-brain pruned/);
     await lab.until("[ $(kubectl -n aios get pods,cronjobs -o name | wc -l) = 1 ]");
@@ -265,7 +286,8 @@ describe("a pod for each brain", () => {
     const host = await new LabHost().boot();
     try {
       await host.apply({ brains: { alpha: {} }, monitor: { enabled: false } });
-      await must(lab.cli("export", "alpha", "out.tar.gz", "--namespace", "aios"));
+      const { out, err } = await lab.cli("export", "alpha", "out.tar.gz", "--namespace", "aios");
+      expect(out + err).toContain(`"${R}/projects/notes" is not in the archive`);
       await must(lab.cli("import", "alpha", "out.tar.gz", ...host.target));
       await host.as("alpha", "echo more >>work; mkdir -p .claude/memory; echo fact >.claude/memory/one");
       await must(lab.cli("export", "alpha", "back.tar.gz", ...host.target));
@@ -276,6 +298,17 @@ describe("a pod for each brain", () => {
     } finally {
       await host.stop();
     }
+  });
+
+  test("verify finds a guard that is gone", async () => {
+    await lab.sh(
+      "kubectl -n aios delete networkpolicy horizon-aios-deny-all; kubectl label namespace aios pod-security.kubernetes.io/enforce-",
+    );
+    expect(await lab.verify("--namespace", "aios")).toMatchObject({
+      status: 2,
+      problems: ["- guard Namespace/aios restricted missing", "- guard NetworkPolicy/horizon-aios-deny-all missing"],
+    });
+    await lab.sh("kubectl apply -f pods");
   });
 
   test("deleting all that was applied keeps the namespace and the claims", async () => {
@@ -304,6 +337,11 @@ test("the whole install runs in one pod, in a baseline namespace", async () => {
   const shell = (script) => lab.cli("shell", "one", "--namespace", "whole", "--", ...sh(script));
   expect(await must(shell("whoami; touch work"))).toBe("one");
   expect((await shell(`ls ${R}/brains/two`)).status).not.toBe(0);
+
+  await synth({ brains: { one: {} } }, "whole", "--layout", "shared", "--namespace", "whole");
+  await lab.sh("kubectl apply -f whole");
+  await lab.until("kubectl -n whole logs horizon-aios-admin-0 2>&1 | grep -q 'built from another declaration'");
+  await lab.sh("kubectl -n whole delete statefulset --all");
 });
 
 test("the inputs of two HorizonKubernetes share a cluster, and pass verify", async () => {

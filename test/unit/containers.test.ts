@@ -84,6 +84,9 @@ test.each([
     { pod: { volumes: [{ name: "a", emptyDir: {} }], volumeMounts: [{ name: "a", mountPath: "/opt" }] } },
     /covers the install's own files/,
   ],
+  [{ pod: { sidecars: [{ name: "agent", image: "a", env: { A: "b" } }] } }, /sidecars\[0\].env: is of type object/],
+  [{ pod: { volumes: [{ name: "node", hostPath: { path: "/" } }] } }, /hostPath: is not a known prop/],
+  [{ pod: { claims: { api: "one", web: "one" } }, grants: { api: "read", web: "write" } }, /holds two projects/],
   [{ pod: { sidecars: [{ name: "prepare", image: "a" }] } }, /"prepare" is taken/],
   [
     {
@@ -166,4 +169,16 @@ test.each([
     err: expect.stringMatching(message),
   });
   expect(readdirSync(cwd)).not.toContain("refused");
+});
+
+test("Docker's per-brain layout refuses a volume that would hide work", async () => {
+  const brains = { alpha: { grants: { notes: "write" } }, beta: { grants: { "notes/reports": "read" } } };
+  const { err } = await run({ brains }, "synth", "--target", "docker", "--layout", "per-brain", "--out", "refused");
+  expect(err).toMatch(/notes\/reports.*would hide the files/);
+});
+
+test("synth does not overwrite the user's own file", async () => {
+  writeFileSync(`${cwd}/Dockerfile`, "FROM mine");
+  expect((await run({}, "synth", "--target", "docker", "--out", ".")).err).toMatch(/Dockerfile.*is not ours/);
+  expect(readFileSync(`${cwd}/Dockerfile`, "utf8")).toBe("FROM mine");
 });

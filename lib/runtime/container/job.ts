@@ -6,7 +6,7 @@ import type { Readable } from "node:stream";
 import { setTimeout } from "node:timers/promises";
 import type { JobSpec } from "../../targets/container/brain-spec";
 import { EXIT } from "../../targets/host/report";
-import { COMMAND_SECONDS, type Ending, reportResult } from "../audit/job-results";
+import { COMMAND_SECONDS, type Ending, reportResult, type Run } from "../audit/job-results";
 import { attempt } from "../system/programs";
 import { endSession } from "./process-tree";
 import type { Launch, Resident, Site } from "./site";
@@ -68,6 +68,21 @@ async function execute(
   }
 }
 
+export function report(site: Site, brain: Resident, job: JobSpec, run: Run, ending: Ending): Promise<void> {
+  const runCommand = async (command: readonly string[], input: string): Promise<number> => {
+    const launch = site.launch(brain, undefined, false);
+    const limits = { seconds: COMMAND_SECONDS, graceSeconds: 1, stopped: NEVER };
+    const { result } = await execute(
+      { ...launch, argv: [...launch.argv, ...command] },
+      `${run.brain}/${run.job}: `,
+      input,
+      limits,
+    );
+    return result === "success" ? EXIT.clean : EXIT.error;
+  };
+  return reportResult({ ...site, install: site.install.id, runCommand }, run, job, ending);
+}
+
 /** One run, with its records and its route. A scheduled run gives way to one that is under way; others wait for it. */
 export async function runJob(site: Site, brain: Resident, job: JobSpec, scheduled: boolean): Promise<number> {
   const { restarts, jitterSeconds, timeoutSeconds } = job.timing;
@@ -92,12 +107,6 @@ export async function runJob(site: Site, brain: Resident, job: JobSpec, schedule
   // As under systemd, a daemon that is asked to stop has not failed.
   const result = restarts && ending.exit_status === "TERM" && ending.result === "signal" ? "success" : ending.result;
 
-  const runCommand = async (command: readonly string[], input: string): Promise<number> => {
-    const launch = site.launch(brain, undefined, false);
-    const limits = { seconds: COMMAND_SECONDS, graceSeconds: 1, stopped: NEVER };
-    const { result } = await execute({ ...launch, argv: [...launch.argv, ...command] }, prefix, input, limits);
-    return result === "success" ? EXIT.clean : EXIT.error;
-  };
-  await reportResult({ ...site, install: site.install.id, runCommand }, run, job, { ...ending, result });
+  await report(site, brain, job, run, { ...ending, result });
   return result === "success" ? EXIT.clean : EXIT.error;
 }

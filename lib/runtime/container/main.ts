@@ -4,7 +4,8 @@ import { own } from "../../model/collections";
 import { isHorizonError, quoted } from "../../model/faults";
 import type { Model } from "../../model/model";
 import { type BrainSpec, SPEC_VERSION } from "../../targets/container/brain-spec";
-import { IMAGE, LAYOUT_VARIABLE } from "../../targets/container/image-paths";
+import { installDigest } from "../../targets/container/digests";
+import { DIGEST_VARIABLE, IMAGE, LAYOUT_VARIABLE } from "../../targets/container/image-paths";
 import { EXIT, type Report, reportOf } from "../../targets/host/report";
 import { finish } from "../commands/finish";
 import { adminCommands } from "./admin";
@@ -41,13 +42,32 @@ function unpack(): number {
   return EXIT.clean;
 }
 
+/** `digest` lets `verify` tell whether the container was told the user's declaration. */
+function withDigest(digest: string, commands: Record<string, Command>): Record<string, Command> {
+  const verify: Command = (call) => {
+    const [expected = digest] = call.operands;
+    if (expected === digest)
+      return (commands.verify as Command)({ ...call, args: call.args.filter((one) => one !== expected) });
+    const finding = {
+      who: "-",
+      path: "-",
+      access: "declaration",
+      expected: "current",
+      seen: "different",
+      declaration: "-",
+    };
+    return reportOf("verify", { status: EXIT.pending, proof: { accounts: [], violations: 1, findings: [finding] } });
+  };
+  return { ...commands, verify };
+}
+
 /** What is mounted says which kind of container this is. */
 function commandsHere(): Record<string, Command> {
   if (existsSync(IMAGE.brainSpec)) {
     const spec = readJson<BrainSpec>(IMAGE.brainSpec);
     if (spec.version !== SPEC_VERSION)
       stopContainer("image", "it is from another version of horizon-iac than its managed files", "build it again");
-    return ownCommands(spec);
+    return withDigest(spec.digest, ownCommands(spec));
   }
   if (existsSync(IMAGE.adminSpec)) return adminCommands(readJson<Model>(IMAGE.adminSpec));
   if (!existsSync(IMAGE.admin))
@@ -58,7 +78,15 @@ function commandsHere(): Record<string, Command> {
     );
   if (!existsSync(IMAGE.declaration)) stopContainer("user", "this needs root", "run it as root");
   const model = readJson<Model>(IMAGE.declaration);
-  return process.env[LAYOUT_VARIABLE] === "per-brain" ? adminCommands(model) : sharedCommands(model);
+  if (process.env[LAYOUT_VARIABLE] === "per-brain") return adminCommands(model);
+  const digest = installDigest(model);
+  if ((process.env[DIGEST_VARIABLE] ?? digest) !== digest)
+    stopContainer(
+      "image",
+      "it was built from another declaration, or with other brains",
+      "build it again, with the same brains",
+    );
+  return withDigest(digest, sharedCommands(model));
 }
 
 async function dispatch(call: Call): Promise<Report | number> {

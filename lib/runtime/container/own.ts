@@ -1,7 +1,7 @@
-import { mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { posix } from "node:path";
-import { jobLabel, refuse } from "../../model/faults";
-import { secretUsesOf, webhooksOf } from "../../model/model";
+import { jobLabel, quoted, refuse } from "../../model/faults";
+import { routesOf, secretUsesOf, webhooksOf } from "../../model/model";
 import { isBelow } from "../../model/paths";
 import { BRAND, OWN_STATE, workspaceOf } from "../../posture/layout";
 import { type BrainSpec, launcherName } from "../../targets/container/brain-spec";
@@ -9,8 +9,10 @@ import { IMAGE } from "../../targets/container/image-paths";
 import { EXIT, type Report } from "../../targets/host/report";
 import { jobObjectName } from "../../targets/kubernetes/names";
 import { finish } from "../commands/finish";
+import { unlessMissing } from "../system/descriptors";
 import { packWork, unpackWork, type Work } from "../system/work-archive";
 import { furnishWorkspace, linksOf } from "./furnish";
+import { report } from "./job";
 import { operatorCommands } from "./operate";
 import { preparePod } from "./prepare";
 import { proveContainer } from "./proof";
@@ -84,17 +86,37 @@ export function ownCommands(spec: BrainSpec): Record<string, Command> {
     const fix = `run \`kubectl create job NAME --from=cronjob/${jobObjectName(brain, name)}\``;
     return refuse({ construct: jobLabel(brain, name), field: "run", problem: "runs in a container of its own", fix });
   };
-  const provenJob: Command = (call) => {
-    const report = proveContainer(spec);
-    if (report.status !== EXIT.clean) return report;
+  const provenJob: Command = async (call) => {
+    const proof = proveContainer(spec);
+    const unprepared = unlessMissing(() => readFileSync(IMAGE.unprepared, "utf8"));
     mkdirSync(site.state, { recursive: true, mode: 0o700 });
-    return job(call);
+    if (proof.status === EXIT.clean && unprepared === undefined) return job(call);
+    const failed = jobOf(spec.brain, call);
+    const run = { brain: spec.brain.name, job: failed.name };
+    if (unprepared !== undefined) {
+      console.error(unprepared);
+      await report(site, spec.brain, failed, run, { result: "clone-failed" });
+      return EXIT.error;
+    }
+    // A command would run in a container that is not isolated.
+    const route = routesOf(failed).failure;
+    const notify = typeof route === "object" && "command" in route ? "silent" : route;
+    await report(site, spec.brain, { ...failed, notify }, run, { result: "not-isolated" });
+    return proof;
+  };
+  const exportWork: Command = (call) => {
+    const packed = packWork(workOf(spec, site, call));
+    const written = spec.brain.grants.filter(({ access }) => access === "write");
+    const notices = written.map(
+      ({ path }) => `The project ${quoted(path)} is not in the archive. Push or copy its changes.`,
+    );
+    return { ...packed, notices: [...packed.notices, ...notices] };
   };
   return {
     serve: () => serve(spec, site),
-    prepare: () => preparePod(spec),
+    prepare: ({ operands }) => preparePod(spec, operands.length > 0),
     verify: () => proveContainer(spec),
-    export: (call) => packWork(workOf(spec, site, call)),
+    export: exportWork,
     import: (call) => unpackWork(workOf(spec, site, call)),
     job: provenJob,
     run: spec.supervises ? run : runInPod,

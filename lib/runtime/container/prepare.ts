@@ -1,7 +1,8 @@
 import { existsSync, mkdirSync, openSync, writeFileSync } from "node:fs";
+import { isHorizonError } from "../../model/faults";
 import { layoutOf } from "../../posture/layout";
 import type { BrainSpec } from "../../targets/container/brain-spec";
-import { STAGED, STAGING } from "../../targets/container/image-paths";
+import { IMAGE, STAGED, STAGING } from "../../targets/container/image-paths";
 import { EXIT } from "../../targets/host/report";
 import { SYSTEM, WORKSPACE } from "../../targets/kubernetes/names";
 import { codeOf } from "../system/descriptors";
@@ -25,7 +26,7 @@ function lockClaim(claim: string, uid: number): void {
 }
 
 /** A pod's first container. It has the brain's uid, and none of the brain's files or variables. */
-export function preparePod({ install, uid, projectFolders, secretFiles }: BrainSpec): number {
+export function preparePod({ install, uid, projectFolders, secretFiles }: BrainSpec, forJob: boolean): number {
   const system = `${STAGING}/${SYSTEM}/${STAGED.system}`;
   // After a node's restart the copy is still there, closed to its owner.
   attempt(["chmod", "-R", "u+rwX", system]);
@@ -38,7 +39,13 @@ export function preparePod({ install, uid, projectFolders, secretFiles }: BrainS
   const secrets = readSecrets(secretFiles);
   for (const { folder, project } of projectFolders) {
     mkdirSync(folder, { recursive: true });
-    fillProject(folder, project, existsSync(`${folder}.opened`), secrets);
+    try {
+      fillProject(folder, project, existsSync(`${folder}.opened`), secrets);
+    } catch (error) {
+      if (!forJob || !isHorizonError(error)) throw error;
+      writeFileSync(IMAGE.unprepared, error.message);
+      continue;
+    }
     writeFileSync(`${folder}.opened`, "");
   }
   return EXIT.clean;

@@ -9,6 +9,7 @@ import { instructionFiles } from "../../workspace/instructions";
 import { provisionRecord } from "../../workspace/records";
 import { renderLauncher } from "../host/render/launcher";
 import { rulesForBrains } from "./brain-rights";
+import { brainDigest } from "./digests";
 import { IMAGE } from "./image-paths";
 
 export const SPEC_VERSION = 1;
@@ -42,6 +43,7 @@ export interface BrainSpec extends Housing {
   readonly install: Pick<Model, "id" | "root">;
   readonly rules: readonly Rule[];
   readonly uid: number;
+  readonly digest: string;
   readonly brain: Pick<BrainModel, "name" | "harness" | "secrets" | "grants"> & { readonly jobs: readonly JobSpec[] };
   /** By path, the digest of each file that is mounted on its own. */
   readonly managed: Readonly<Record<string, string>>;
@@ -89,6 +91,7 @@ export function managedFilesOf(model: Model, brain: BrainModel, housing: Housing
     install: { id: model.id, root: model.root },
     rules: rulesForBrains(model),
     uid: uidOfBrain(brain),
+    digest: brainDigest(model, brain),
     brain: { name, harness, secrets, grants, jobs: jobs.map(({ prompt, command, ...job }) => job) },
     managed: Object.fromEntries(contents.map(([path, content]) => [path, digestOf(content)])),
     ...housing,

@@ -31,6 +31,8 @@ export const IMAGE = {
   brainSpec: `${HOST.config}/brain.json`,
   adminSpec: `${HOST.config}/admin.json`,
   brainReady: "/tmp/.horizon_aios_ready",
+  /** Why a job's pod lacks a clone. Its first container leaves this for the job, which can report it. */
+  unprepared: "/tmp/.horizon_aios_unprepared",
 } as const;
 
 /** All brains as accounts in one container, or a container for each. */
@@ -38,6 +40,8 @@ export const LAYOUTS = ["shared", "per-brain"] as const;
 export type ContainerLayout = (typeof LAYOUTS)[number];
 
 export const LAYOUT_VARIABLE = "HORIZON_LAYOUT";
+/** Where it is set, the shared container refuses to start from an image of another declaration. */
+export const DIGEST_VARIABLE = "HORIZON_DECLARATION";
 
 export function valueVariable(kind: "PARAM" | "SECRET", name: string): string {
   return `HORIZON_${kind}_${name.toUpperCase().replace(/\W/g, "_")}`;

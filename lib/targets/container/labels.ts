@@ -1,11 +1,14 @@
 export const LABELS = {
   install: "horizon.aios/install",
   brain: "horizon.aios/brain",
+  layout: "horizon.aios/layout",
   job: "horizon.aios/job",
   /** Docker's counterpart of a namespace. */
   deployment: "horizon.aios/deployment",
   /** Changes with the files that a container has mounted, so that it is replaced. */
   content: "horizon.aios/content",
+  /** The same for its secrets. */
+  secrets: "horizon.aios/secrets",
 } as const;
 
 /** A label's value must end in a letter or digit. No brain's name has a dash, so these stay distinct. */

@@ -61,7 +61,7 @@ const OF_BRAIN: Row<BrainModel>[] = [
 
 // prettier-ignore
 const OF_JOB: Row<JobModel>[] = [
-  ["resources", ({ resources: { memory, cpus, tasks } }) => memory !== "4G" || cpus !== undefined || tasks !== 1024, ["shared", "containers"], "warnings", "jobs share their container's limits", "limit the container"],
+  ["resources", ({ resources: { memory, cpus, tasks } }) => memory !== "4G" || cpus !== undefined || tasks !== 1024, ["shared", "containers"], "warnings", "jobs share their container's limits", "give the job a brain of its own, or run it in a pod or on a host"],
   ["resources.tasks", ({ resources }) => resources.tasks !== 1024, ["pods"], "warnings", "Kubernetes limits processes for each node's pods alike", "set the kubelet's podPidsLimit"],
   ["secrets", ({ secrets }) => Object.keys(secrets).length, ["containers"], "warnings", "the brain can read them between runs too", "give the job a brain of its own"],
   ["notify", (job) => webhooksOf(job).some((webhook) => typeof webhook === "object" && "secret" in webhook), APART, "warnings", "the result is posted from the brain's container, so the brain can read the URL", "use a webhook that only this brain has"],

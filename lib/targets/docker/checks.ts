@@ -1,17 +1,17 @@
 import { type Fault, label, quoted } from "../../model/faults";
 import type { Model } from "../../model/model";
-import { isWithin } from "../../model/paths";
+import { ancestorsOf, isWithin } from "../../model/paths";
 import type { ContainerLayout } from "../container/image-paths";
 import { checkSupport, type Verdict } from "../container/support";
-import { sharedMounts } from "./mounts";
+import { projectPaths, sharedMounts } from "./mounts";
 
 /** Docker's default address pools hold 31 networks, and it has some of its own. */
 const DEFAULT_NETWORKS = 28;
 
 export function checkDocker(model: Model, layout: ContainerLayout): Verdict {
   const verdict = checkSupport(model, layout === "shared" ? "shared" : "containers");
-  if (layout === "shared") verdict.faults.push(...checkSharedClones(model));
-  else if (model.brains.length > DEFAULT_NETWORKS) {
+  verdict.faults.push(...(layout === "shared" ? checkSharedClones(model) : checkNesting(model)));
+  if (layout === "per-brain" && model.brains.length > DEFAULT_NETWORKS) {
     verdict.warnings.push({
       construct: label("HorizonInstall", model.id),
       field: "brains",
@@ -20,6 +20,23 @@ export function checkDocker(model: Model, layout: ContainerLayout): Verdict {
     });
   }
   return verdict;
+}
+
+/** Each project path is a volume, so one that came or went inside a written one would hide the work that is there. */
+function checkNesting(model: Model): Fault[] {
+  const written = new Set(
+    model.brains.flatMap(({ grants }) => grants.filter(({ access }) => access === "write").map(({ path }) => path)),
+  );
+  return projectPaths(model).flatMap((path) =>
+    ancestorsOf(path)
+      .filter((outer) => written.has(outer))
+      .map((outer) => ({
+        construct: label("Project", path),
+        field: "path",
+        problem: `lies in ${quoted(outer)}, which a brain writes, and its own volume would hide the files there`,
+        fix: "grant the outer folder, move this one out of it, or use the shared layout",
+      })),
+  );
 }
 
 /** The reconciler puts a clone in place of its folder, which a mount point does not allow. */

@@ -1,4 +1,5 @@
-import { own, unique } from "../../model/collections";
+import { own } from "../../model/collections";
+import { digestOf } from "../../model/digest";
 import type { Values } from "../../model/model";
 import type { Param } from "../../model/param";
 import { type Artifact, textArtifact, yamlArtifact } from "../artifact";
@@ -23,14 +24,19 @@ function mapValues<From, To>(record: Readonly<Record<string, From>>, map: (value
   return Object.fromEntries(Object.entries(record).map(([key, value]) => [key, map(value)]));
 }
 
-/** Compose cannot mount one file of a volume, so it takes a copy that lies beside the Compose file. */
-const copyOf = (container: string, file: string): string => `brains/${container}/${file}`;
+/**
+ * Compose cannot mount one file of a volume, so it takes a copy that lies beside the Compose file. The content names
+ * the copy, so that a container that restarts before the next `up` still finds its own.
+ */
+function copyOf({ files }: Container, file: string): string {
+  return `managed/${digestOf(files[file] ?? "").slice(0, 32)}`;
+}
 
-function mountOf({ name }: Container, { volume, target, readOnly, file }: Mount): object {
+function mountOf(container: Container, { volume, target, readOnly, file }: Mount): object {
   const source =
     file === undefined
       ? { type: "volume", source: volume, volume: { nocopy: true } }
-      : { type: "bind", source: `./${copyOf(name, file)}`, bind: { create_host_path: false } };
+      : { type: "bind", source: `./${copyOf(container, file)}`, bind: { create_host_path: false } };
   return { ...source, target: literal(target), read_only: readOnly };
 }
 
@@ -52,6 +58,8 @@ function serviceOf(container: Container, builds: boolean, { images, params }: Co
     group_add: container.groups,
     working_dir: container.workingDir && literal(container.workingDir),
     read_only: container.readOnly,
+    mem_limit: container.limits && `${container.limits.megabytes}m`,
+    pids_limit: container.limits?.processes,
     cap_drop: ["ALL"],
     cap_add: container.capabilities,
     security_opt: ["no-new-privileges:true"],
@@ -76,12 +84,15 @@ export function composeFiles({ admin, brains, volumes }: Topology, inputs: Compo
     secrets: Object.fromEntries(admin.secrets.map((name) => [name, { environment: valueVariable("SECRET", name) }])),
   };
   const start = `Start or update: docker compose -f ${inputs.file} up --build --detach --wait --remove-orphans`;
-  return [
-    yamlArtifact(inputs.file, start, [document]),
-    ...brains.flatMap(({ name, mounts, files }) =>
-      unique(mounts.flatMap(({ file }) => file ?? [])).map((file) =>
-        textArtifact(copyOf(name, file), files[file] ?? ""),
+  const copies = new Map(
+    brains.flatMap((brain) =>
+      brain.mounts.flatMap(({ file }) =>
+        file === undefined ? [] : [[copyOf(brain, file), brain.files[file] ?? ""] as const],
       ),
     ),
+  );
+  return [
+    yamlArtifact(inputs.file, start, [document]),
+    ...[...copies].map(([name, content]) => ({ ...textArtifact(name, content), lasting: true })),
   ];
 }

@@ -95,7 +95,7 @@ export function buildContext({ whole, model, fork, baseImage }: ImageInputs): Ar
   const inImage = (path: string, content: string): Artifact => textArtifact(`admin/${posix.basename(path)}`, content);
   return [
     textArtifact("Dockerfile", dockerfile(baseImage)),
-    textArtifact(".dockerignore", "*\n!base\n!admin\n"),
+    textArtifact(".dockerignore", `${HEADER}\n*\n!base\n!admin\n`),
     textArtifact("base/packages.sh", packagesScript(whole)),
     textArtifact("base/container.js", readFileSync(require.resolve("#container"), "utf8")),
     textArtifact("base/brain-layer.json", `${JSON.stringify(brainLayerOf(model, fork), null, 1)}\n`),

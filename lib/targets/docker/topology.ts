@@ -36,6 +36,9 @@ export interface Container {
   readonly environment: Readonly<Record<string, string | Param>>;
   /** The secrets that it is handed as files. */
   readonly secrets: readonly string[];
+  /** The secrets that the admin container hands it. An engine replaces it when one of them changes. */
+  readonly relayedSecrets: readonly string[];
+  readonly limits?: { readonly megabytes: number; readonly processes: number };
   readonly labels: Readonly<Record<string, string>>;
   /** The content of its managed files, by name. */
   readonly files: Readonly<Record<string, string>>;
@@ -46,6 +49,16 @@ export interface Topology {
   /** They start once the admin container is healthy, since it fills their volumes. */
   readonly brains: readonly Container[];
   readonly volumes: readonly string[];
+}
+
+/** Room for all of its jobs at once, and never less than one job gets by default. */
+function limitsOf({ jobs }: BrainModel): Container["limits"] {
+  const sum = (amounts: number[]): number => amounts.reduce((total, amount) => total + amount, 0);
+  const megabytes = jobs.map(({ resources: { memory } }) => parseInt(memory) * (memory.endsWith("G") ? 1024 : 1));
+  return {
+    megabytes: Math.max(4096, sum(megabytes)),
+    processes: Math.max(1024, sum(jobs.map(({ resources }) => resources.tasks))),
+  };
 }
 
 export function topologyOf(model: Model, layout: ContainerLayout): Topology {
@@ -59,7 +72,8 @@ export function topologyOf(model: Model, layout: ContainerLayout): Topology {
     mounts: layout === "shared" ? sharedMounts(model) : adminMounts(model),
     environment: { [LAYOUT_VARIABLE]: layout, ...(layout === "shared" && paramVariables(paramNames(model))) },
     secrets: secretNames(model),
-    labels: { [LABELS.install]: model.id },
+    relayedSecrets: [],
+    labels: { [LABELS.install]: model.id, [LABELS.layout]: layout },
     files: {},
   };
   const house = housingOf(model);
@@ -77,6 +91,8 @@ export function topologyOf(model: Model, layout: ContainerLayout): Topology {
       mounts,
       environment: containerEnvironment(model, brain),
       secrets: [],
+      relayedSecrets: secretNames({ brains: [brain], projects: [] }),
+      limits: limitsOf(brain),
       labels: {
         ...admin.labels,
         [LABELS.brain]: brain.name,

@@ -5,8 +5,9 @@ import { type Model, paramNames, secretNames } from "../../model/model";
 import { adminPodProps, type PodSettings } from "../../model/pod-schema";
 import { ADMIN_ID } from "../../model/uid";
 import { layoutOf } from "../../posture/layout";
+import { installDigest } from "../container/digests";
 import { paramVariables } from "../container/environment";
-import { IMAGE, LAYOUT_VARIABLE } from "../container/image-paths";
+import { DIGEST_VARIABLE, IMAGE, LAYOUT_VARIABLE } from "../container/image-paths";
 import { LABELS } from "../container/labels";
 import { sharedMounts } from "../docker/mounts";
 import { ROOT_CAPABILITIES } from "../docker/topology";
@@ -57,7 +58,7 @@ function container(deployment: Deployment, { resources }: PodSettings): PodSpec[
     image: images.admin,
     env: envOf(deployment, {
       [LAYOUT_VARIABLE]: layout,
-      ...(layout === "shared" && paramVariables(paramNames(model))),
+      ...(layout === "shared" && { [DIGEST_VARIABLE]: installDigest(model), ...paramVariables(paramNames(model)) }),
     }),
     resources: resourcesOf(resources),
     readinessProbe: readyWhenPresent(IMAGE.adminReady),

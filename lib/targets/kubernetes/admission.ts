@@ -5,7 +5,18 @@ import { LABELS } from "../container/labels";
 import type { Workload } from "./brain";
 import { PREPARE } from "./brain-pod";
 import { type Deployment, installLabels, type KubernetesObject } from "./deployment";
-import { ADMIN_NAME, AUDIT, BRAIN_SUFFIX, claimName, INSTALL, OUR_NAMES, PREFIX, SYSTEM, WORKSPACE } from "./names";
+import {
+  ADMIN_NAME,
+  AUDIT,
+  BRAIN_SUFFIX,
+  claimName,
+  INSTALL,
+  OUR_NAMES,
+  policyName,
+  PREFIX,
+  SYSTEM,
+  WORKSPACE,
+} from "./names";
 import { PARAMS_NAME } from "./workload";
 
 export const RELEASE_ANNOTATION = "horizon.aios/delete-all-work";
@@ -77,7 +88,8 @@ function isolation({ model }: Deployment, brains: readonly Workload[]): object {
     name: `${cel(PREFIX)} + variables.brain.split('-')[0].replace('_', '-') + ${cel(BRAIN_SUFFIX)}`,
     isAdmin: `variables.brain == '' && variables.account == ${cel(ADMIN_NAME)}`,
     taken: `dyn(${cel(taken)})`,
-    own: `variables.isAdmin ? ${cel([...[AUDIT, INSTALL].map((one) => `claim/${claimName(one, ADMIN_NAME)}`), `secret/${ADMIN_NAME}`, `configmap/${ADMIN_NAME}`, `configmap/${PARAMS_NAME}`])} : variables.brain == '' ? [] : ['claim/${claimName(WORKSPACE, "' + variables.name + '")}', 'secret/' + variables.name, 'configmap/' + variables.name, 'configmap/${PARAMS_NAME}'] + dyn(${foreign})[?variables.brain].orValue([])`,
+    // A pod of the user's own may fill a named claim.
+    own: `variables.isAdmin ? ${cel([...[AUDIT, INSTALL].map((one) => `claim/${claimName(one, ADMIN_NAME)}`), `secret/${ADMIN_NAME}`, `configmap/${ADMIN_NAME}`, `configmap/${PARAMS_NAME}`])} : variables.brain == '' ? variables.taken.filter(r, r.startsWith('claim/')) : ['claim/${claimName(WORKSPACE, "' + variables.name + '")}', 'secret/' + variables.name, 'configmap/' + variables.name, 'configmap/${PARAMS_NAME}'] + dyn(${foreign})[?variables.brain].orValue([])`,
     volumes: "object.spec.?volumes.orValue([])",
     containers:
       "object.spec.containers + object.spec.?initContainers.orValue([]) + object.spec.?ephemeralContainers.orValue([])",
@@ -125,7 +137,7 @@ function isolation({ model }: Deployment, brains: readonly Workload[]): object {
       "a brain's service account is for that brain's pods alone, and they may have no other",
     ],
     [
-      `variables.brain == '' || ${ofEach("variables.volumes", "projected.?sources", "!has(x.serviceAccountToken) || x.serviceAccountToken.?audience.orValue('') != ''")}`,
+      `variables.brain == '' || ${ofEach("variables.volumes", "projected.?sources", "!has(x.serviceAccountToken) || !x.serviceAccountToken.?audience.orValue('').matches('^$|^(https://)?kubernetes[.]default')")}`,
       "a brain's pod may not mount a token for the Kubernetes API",
     ],
   ];
@@ -167,13 +179,12 @@ function matching(operations: string[], resources: string[]): object {
   return { resourceRules, matchPolicy: "Equivalent", namespaceSelector: {}, objectSelector: {} };
 }
 
-/** These belong to the cluster, so their names hold the namespace's. */
 export function admissionPolicies(deployment: Deployment, brains: readonly Workload[]): KubernetesObject[] {
   const { namespace, layout } = deployment;
   const apiVersion = "admissionregistration.k8s.io/v1";
   const namespaceSelector = { matchLabels: { "kubernetes.io/metadata.name": namespace } };
-  const bound = (purpose: string, spec: object): KubernetesObject[] => {
-    const metadata = { name: `${PREFIX}${purpose}.${namespace}`, labels: installLabels(deployment) };
+  const bound = (purpose: Parameters<typeof policyName>[0], spec: object): KubernetesObject[] => {
+    const metadata = { name: policyName(purpose, namespace), labels: installLabels(deployment) };
     const matchResources = { matchPolicy: "Equivalent", namespaceSelector, objectSelector: {} };
     return [
       { apiVersion, kind: "ValidatingAdmissionPolicy", metadata, spec: { failurePolicy: "Fail", ...spec } },

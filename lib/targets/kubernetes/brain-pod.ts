@@ -78,7 +78,7 @@ export class BrainPodSpecs {
   }
 
   ofJob(job: JobModel, managed: ManagedFiles, claimName: string): PodSpec {
-    const { volumes = [], ...spec } = this.spec([job], [this.jobContainer("job", job, managed)]);
+    const { volumes = [], ...spec } = this.spec([job], [this.jobContainer("job", job, managed)], ["job"]);
     return {
       ...spec,
       restartPolicy: "Never",
@@ -148,9 +148,10 @@ export class BrainPodSpecs {
     };
   }
 
-  private prepare(passwd: VolumeMount[]): Container {
+  private prepare(passwd: VolumeMount[], args?: string[]): Container {
     return {
       ...PREPARE,
+      args,
       image: this.deployment.images.brain,
       resources: resourcesOf({ requests: {}, limits: {} }),
       securityContext: RESTRICTED,
@@ -161,11 +162,12 @@ export class BrainPodSpecs {
         ...this.deployKeys.map((name) => this.secrets.mountOf(name)),
         // The brain mounts only parts of this volume, so it never sees what git leaves here.
         { name: CLONES, mountPath: "/var/tmp" },
+        { name: TEMPORARY, mountPath: "/tmp" },
       ],
     };
   }
 
-  private spec(jobs: readonly JobModel[], containers: Container[]): PodSpec {
+  private spec(jobs: readonly JobModel[], containers: Container[], prepareArgs?: string[]): PodSpec {
     const { sidecars, volumes } = this.pod;
     const beside = (sidecars as Container[]).map((sidecar) => ({
       ...sidecar,
@@ -178,7 +180,7 @@ export class BrainPodSpecs {
     const writesClaim = this.projects.volumes.some((volume) => !volume.persistentVolumeClaim?.readOnly);
     return {
       securityContext: nonRoot(uidOfBrain(this.brain), [BRAINS_GID], writesClaim ? BRAINS_GID : undefined),
-      initContainers: [...beside, this.prepare(passwd)],
+      initContainers: [...beside, this.prepare(passwd, prepareArgs)],
       containers,
       volumes: [
         ...[SYSTEM, CLONES, TEMPORARY].map((name) => ({ name, emptyDir: {} })),

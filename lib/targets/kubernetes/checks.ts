@@ -8,6 +8,7 @@ import { standInValues } from "../../model/values";
 import { IMAGE } from "../container/image-paths";
 import { checkSupport, type Verdict } from "../container/support";
 import { checkSharedClones } from "../docker/checks";
+import { SCRATCH } from "../docker/mounts";
 import { foreignReferences, LONGEST_EXPRESSION, referencesOf } from "./admission";
 import type { Workload } from "./brain";
 import { BrainPodSpecs, OUR_VOLUMES, PREPARE } from "./brain-pod";
@@ -153,6 +154,16 @@ function checkPod(deployment: Deployment, brain: BrainModel, complain: Complain)
         "mount it elsewhere; a project takes a ProjectGrant and claims",
       );
     }
+  }
+  for (const { mountPath } of pod.volumeMounts.filter((mount) => SCRATCH.includes(mount.mountPath))) {
+    complain("volumeMounts", `${quoted(mountPath)} is mounted already`, "mount it elsewhere");
+  }
+  for (const claim of Object.values(pod.claims).filter((one, index, all) => all.indexOf(one) < index)) {
+    complain(
+      "claims",
+      `${quoted(claim)} holds two projects, which would be the same files`,
+      "name it for the folder above both",
+    );
   }
   const named = [
     ...referencesOf({ volumes: pod.volumes, containers: pod.sidecars }).map((one) => one.split("/")[1] ?? ""),

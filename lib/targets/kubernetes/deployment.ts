@@ -34,8 +34,12 @@ export function withoutExpansion(text: string): string {
   return text.replaceAll("$", "$$$$");
 }
 
-export function installLabels({ model }: Deployment): Record<string, string> {
-  return { "app.kubernetes.io/name": "horizon-aios", [LABELS.install]: labelValueOf(model.id) };
+export function installLabels({ model, layout }: Deployment): Record<string, string> {
+  return {
+    "app.kubernetes.io/name": "horizon-aios",
+    [LABELS.install]: labelValueOf(model.id),
+    [LABELS.layout]: layout,
+  };
 }
 
 export function metadataOf(

@@ -40,3 +40,19 @@ export function claimName(template: string, statefulSet: string): string {
 export const OUR_NAMES = `^((${WORKSPACE}|${AUDIT}|${INSTALL})-)?${PREFIX}`;
 
 export const COMPONENT_LABEL = "app.kubernetes.io/component";
+export const ENFORCE_LABEL = "pod-security.kubernetes.io/enforce";
+export const DENY_ALL = `${PREFIX}deny-all`;
+
+/** These belong to the cluster, so their names hold the namespace's. */
+export function policyName(purpose: "retention" | "isolation", namespace: string): string {
+  return `${PREFIX}${purpose}.${namespace}`;
+}
+
+/** As `KIND/NAME`. */
+export function guardNames(namespace: string, perBrain: boolean): string[] {
+  const policies = [policyName("retention", namespace), ...(perBrain ? [policyName("isolation", namespace)] : [])];
+  return [
+    `NetworkPolicy/${DENY_ALL}`,
+    ...policies.flatMap((name) => [`ValidatingAdmissionPolicy/${name}`, `ValidatingAdmissionPolicyBinding/${name}`]),
+  ];
+}

@@ -1,7 +1,7 @@
 import type { NetworkPolicyEgressRule } from "kubernetes-types/networking/v1";
 import type { PodSettings } from "../../model/pod-schema";
 import { type Deployment, type KubernetesObject, metadataOf } from "./deployment";
-import { PREFIX } from "./names";
+import { DENY_ALL } from "./names";
 
 /** Private, shared and link-local ranges: the cluster, its neighbours, and the cloud's identity service. */
 const NOT_PUBLIC = {
@@ -21,7 +21,7 @@ const POLICY = { apiVersion: "networking.k8s.io/v1", kind: "NetworkPolicy" };
 
 export function denyAll(deployment: Deployment): KubernetesObject {
   const spec = { podSelector: {}, policyTypes: ["Ingress", "Egress"] };
-  return { ...POLICY, metadata: metadataOf(deployment, `${PREFIX}deny-all`), spec };
+  return { ...POLICY, metadata: metadataOf(deployment, DENY_ALL), spec };
 }
 
 /** It is there with no rules too, so that a plain apply takes them away. */
