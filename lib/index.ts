@@ -22,3 +22,6 @@ export {
   type Quantities,
   type SecretSource,
 } from "./constructs/brain-pod";
+export { loadInstall } from "./documents/declaration";
+export { loadInventory } from "./documents/inventory";
+export type { InventoryHost } from "./fleet/inventory";

@@ -1,29 +1,56 @@
-import type { Command } from "commander";
-import { formatFault, refuseAny } from "../model/faults";
+import { Argument, type Command } from "commander";
+import { readInventory } from "../documents/inventory";
+import { DOCUMENT_KINDS, type DocumentKind, jsonSchemaOf } from "../documents/schemas";
+import { planRollout } from "../fleet/rollout";
+import { formatFault, label, refuseAny } from "../model/faults";
+import type { Model } from "../model/model";
 import { select } from "../model/selection";
 import { warningsOf } from "../model/warnings";
+import { table } from "../targets/host/render/report-text";
 import { checkPods } from "../targets/kubernetes/checks";
-import { loadModel } from "./load";
+import { withDeclaration } from "./load";
 
-export function addCheckCommand(program: Command): void {
+interface CheckOptions {
+  readonly inventory?: string;
+  readonly json?: boolean;
+}
+
+function check(file: string, model: Model, { inventory, json }: CheckOptions): void {
+  const ofPods = checkPods(select("Check", model, "pods"));
+  refuseAny(ofPods.faults);
+  const fleet = inventory === undefined ? undefined : readInventory(inventory);
+  const hosts =
+    fleet &&
+    planRollout(label("Inventory", `${inventory}`), model, fleet.hosts)
+      .flat()
+      .map(({ host: { place, ...host }, brains }) => ({ ...host, brains: host.retire ? [] : brains }));
+  const warnings = [...warningsOf(select("Check", model, "elsewhere")), ...ofPods.warnings, ...(fleet?.warnings ?? [])];
+  const counts = {
+    brains: model.brains.length,
+    grants: model.brains.flatMap(({ grants }) => grants).length,
+    humans: model.humans.length,
+  };
+  if (json) return console.log(JSON.stringify({ install: model.id, ...counts, hosts, warnings, faults: [] }));
+  for (const warning of warnings) console.error(`Warning: ${formatFault(warning)}`);
+  const rows = hosts?.map(({ name, retire, brains }) => [name, retire ? "(retired)" : brains.join(", ") || "(none)"]);
+  if (rows) console.log(table([["HOST", "BRAINS"], ...rows]).join("\n"));
+  console.log(`${file} is valid. Brains: ${counts.brains}, grants: ${counts.grants}, humans: ${counts.humans}.`);
+}
+
+export function addCheckCommands(program: Command): void {
   program
     .command("check")
     .description("validate a declaration")
-    .argument("<file>", "the declaration")
+    .argument("<file>", "the declaration: TypeScript, JavaScript, YAML or JSON")
+    .option("--inventory <file>", "validate a fleet's inventory too, and list each host's brains")
     .option("--json", "print the result as JSON")
     .addHelpText("after", "\nExample:\n  horizon-iac check horizon.config.ts")
-    .action(async (file: string, { json }: { json?: boolean }) => {
-      const model = await loadModel(file);
-      const ofPods = checkPods(select("Check", model, "pods"));
-      refuseAny(ofPods.faults);
-      const warnings = [...warningsOf(select("Check", model, "elsewhere")), ...ofPods.warnings];
-      const counts = {
-        brains: model.brains.length,
-        grants: model.brains.flatMap(({ grants }) => grants).length,
-        humans: model.humans.length,
-      };
-      if (json) return console.log(JSON.stringify({ install: model.id, ...counts, warnings, faults: [] }));
-      for (const warning of warnings) console.error(`Warning: ${formatFault(warning)}`);
-      console.log(`${file} is valid. Brains: ${counts.brains}, grants: ${counts.grants}, humans: ${counts.humans}.`);
-    });
+    .action((file: string, options: CheckOptions) => withDeclaration(file, (model) => check(file, model, options)));
+
+  program
+    .command("schema")
+    .description("print a JSON Schema for editors")
+    .addArgument(new Argument("[kind]").choices(DOCUMENT_KINDS).default("declaration"))
+    .addHelpText("after", "\nExample:\n  horizon-iac schema inventory > inventory.schema.json")
+    .action((kind: DocumentKind) => console.log(JSON.stringify(jsonSchemaOf(kind), null, 2)));
 }

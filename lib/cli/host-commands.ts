@@ -1,5 +1,5 @@
-import { closeSync, createReadStream, existsSync, openSync, renameSync, rmSync, statSync } from "node:fs";
-import type { Command } from "commander";
+import { closeSync, createReadStream, existsSync, openSync, readFileSync, renameSync, rmSync, statSync } from "node:fs";
+import { type Command, Option } from "commander";
 import { compileDeclaration } from "../model/compile";
 import { label, refuse } from "../model/faults";
 import type { Model, Values } from "../model/model";
@@ -10,7 +10,9 @@ import { hostScript } from "../targets/host/synth";
 import { proveContainers } from "../transport/container-proof";
 import { callMember, memberFor } from "../transport/containers";
 import { callHost, type HostCall } from "../transport/host-client";
+import { publicKeyOf, rotateHostKey } from "../transport/rotation";
 import { readValueMap } from "../transport/value-file";
+import { surveyFleet } from "./fleet";
 import { loadModel } from "./load";
 import {
   anyTargetCommand,
@@ -28,6 +30,8 @@ interface RunOptions extends TargetOptions {
   readonly secrets?: string;
   readonly brains?: string;
   readonly takeOver?: boolean;
+  readonly inventory?: string;
+  readonly newHostKey?: string;
 }
 
 const RUNS = {
@@ -70,11 +74,26 @@ async function reconcile(command: string, file: string | undefined, options: Run
   }
   const read = (kind: keyof Values): Values["params"] | undefined =>
     options[kind] === undefined ? undefined : readValueMap(`--${kind}`, options[kind]);
-  await call(options, {
-    script: whole && hostScript(selected(whole, "elsewhere")),
+  const values = { params: read("params"), secrets: read("secrets") };
+  const { inventory, newHostKey } = options;
+  if (inventory !== undefined) return surveyFleet(command, whole, values, { ...options, inventory });
+  const script = whole && hostScript(selected(whole, "elsewhere"));
+  await call(newHostKey === undefined ? options : await withNewHostKey(options, newHostKey), {
+    script,
     args: [command, ...(options.takeOver ? ["--take-over"] : [])],
-    values: { params: read("params"), secrets: read("secrets") },
+    values,
   });
+}
+
+async function withNewHostKey(options: TargetOptions, file: string): Promise<TargetOptions> {
+  const connection = connectionOf(options);
+  if (connection?.hostKey === undefined) {
+    const fix = "give the first host key's public half with --host-key";
+    refuse({ construct: TARGET, field: "--new-host-key", problem: "needs the key that it replaces", fix });
+  }
+  const [privateKey, hostKey] = [readFileSync(file, "utf8"), publicKeyOf(TARGET, file)];
+  await rotateHostKey(TARGET, { ...connection, hostKey }, { from: connection.hostKey, privateKey });
+  return { ...options, hostKey };
 }
 
 /** For a command that needs to know only where the install is. */
@@ -101,6 +120,13 @@ export function addHostCommands(program: Command): void {
       .addOption(brainsOption())
       .action((file: string | undefined, options: RunOptions) => reconcile(name, file, options));
     if (changes) run.option("--take-over", "replace the install or stack that owns the host");
+    else
+      run.addOption(
+        new Option("--inventory <file>", "every host of a fleet, in place of --host").conflicts([
+          ...["host", "local", "docker", "namespace"],
+        ]),
+      );
+    if (name === "apply") run.option("--new-host-key <file>", "a private key to replace the boot data's host key");
   }
 
   hostCommand(

@@ -3,15 +3,28 @@ import { resolve } from "node:path";
 import { createJiti } from "jiti";
 import { compile } from "../constructs/compile";
 import type { HorizonInstall } from "../constructs/horizon-install";
+import { readDeclaration } from "../documents/declaration";
 import * as library from "../index";
-import { isHorizonError, label, refuse } from "../model/faults";
+import { isHorizonError, label, refuse, withPlaces } from "../model/faults";
 import type { Model } from "../model/model";
 
-export async function loadModel(file: string): Promise<Model> {
+/** Runs `work` on a declaration. Where that is YAML or JSON, the faults that it throws name their lines. */
+export async function withDeclaration<T>(file: string, work: (model: Model) => T): Promise<T> {
+  if (!/\.(ya?ml|json)$/i.test(file)) return work(await runProgram(file));
+  const { model, locate } = readDeclaration(file);
+  return withPlaces(locate, () => work(model));
+}
+
+export function loadModel(file: string): Promise<Model> {
+  return withDeclaration(file, (model) => model);
+}
+
+async function runProgram(file: string): Promise<Model> {
   const stop = (problem: string, fix: string): never =>
     refuse({ construct: label("Declaration", file), field: "file", problem, fix });
   if (!existsSync(file)) stop("does not exist", "give the path of your horizon.config.ts");
-  if (!/\.[cm]?[jt]s$/i.test(file)) stop("is not TypeScript or JavaScript", "give a .ts or .js file");
+  if (!/\.[cm]?[jt]s$/i.test(file))
+    stop("is not TypeScript, JavaScript, YAML or JSON", "give a .ts, .js, .yaml or .json file");
 
   // The declaration gets this very copy of the package, even where its own project has none installed.
   const jiti = createJiti(__filename, {

@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { Command } from "commander";
 import { type Fault, formatFault, isHorizonError, label } from "../model/faults";
 import { EXIT } from "../targets/host/report";
-import { addCheckCommand } from "./check";
+import { addCheckCommands } from "./check";
 import { addHostCommands } from "./host-commands";
 import { addOperatorCommands } from "./operator-commands";
 import { addSynthCommand } from "./synth";
@@ -29,7 +29,7 @@ const program = new Command("horizon-iac")
   .description("Declare AI agents as isolated OS accounts, and prove the isolation.")
   .version(version)
   .addHelpText("after", "\nExit status: 0 clean, 2 changes pending or a rule violated, 1 error.");
-addCheckCommand(program);
+addCheckCommands(program);
 addSynthCommand(program);
 addHostCommands(program);
 addOperatorCommands(program);

@@ -1,15 +1,20 @@
+import { readFileSync } from "node:fs";
 import { type Command, Option } from "commander";
 import { join } from "shlex";
-import { type Fault, formatFault, quoted, refuse, refuseAny } from "../model/faults";
+import { readText } from "../documents/text";
+import { type Fault, formatFault, label, quoted, refuse, refuseAny } from "../model/faults";
 import type { Model } from "../model/model";
 import { type Placement, select } from "../model/selection";
 import { missingValues } from "../model/values";
 import { warningsOf } from "../model/warnings";
 import type { Artifact } from "../targets/artifact";
+import { DEPLOY_USER } from "../targets/cloud-init/boot-paths";
+import { synthCloudInit } from "../targets/cloud-init/synth";
 import { type ContainerLayout, LAYOUTS, valueVariable } from "../targets/container/image-paths";
 import { checkDocker, checkImageNames } from "../targets/docker/checks";
 import { buildContext, DEFAULT_BASE_IMAGE } from "../targets/docker/context";
 import { synthDocker, withoutSource } from "../targets/docker/synth";
+import { SCRIPT_NAME } from "../targets/host/host-paths";
 import { synthHost } from "../targets/host/synth";
 import { checkKubernetes, checkNamespace } from "../targets/kubernetes/checks";
 import { type Deployment, withoutExpansion } from "../targets/kubernetes/deployment";
@@ -18,8 +23,10 @@ import { applyCommand, manifestFiles } from "../targets/kubernetes/synth";
 import { PARAMS_NAME } from "../targets/kubernetes/workload";
 import { writeArtifacts } from "../transport/artifacts";
 import { fetchFork } from "../transport/fork";
+import { publicKeyOf } from "../transport/rotation";
+import { keyFileOf } from "../transport/ssh-login";
 import { readValueMap } from "../transport/value-file";
-import { loadModel } from "./load";
+import { withDeclaration } from "./load";
 import { brainsOption, selectorOf } from "./target";
 
 interface SynthOptions {
@@ -33,6 +40,10 @@ interface SynthOptions {
   readonly adminImage?: string;
   readonly namespace?: string;
   readonly params?: string;
+  readonly disk?: string;
+  readonly sshKey?: string;
+  readonly firstHostKey?: string;
+  readonly scriptUrl?: string;
   readonly json?: boolean;
 }
 
@@ -56,6 +67,24 @@ const paramsOf = ({ params }: SynthOptions): Record<string, string> =>
 function forHost(whole: Model, options: SynthOptions): Synthesis {
   const model = selected(whole, "elsewhere", options);
   return { model, artifacts: synthHost(model), warnings: [], notices: [] };
+}
+
+function forCloudInit(whole: Model, options: SynthOptions): Synthesis {
+  const { disk, sshKey, firstHostKey, scriptUrl } = options;
+  const model = selected(whole, "elsewhere", options);
+  const firstKey = firstHostKey === undefined ? undefined : publicKeyOf(CONSTRUCT, firstHostKey);
+  const artifacts = synthCloudInit(CONSTRUCT, model, {
+    disk,
+    scriptUrl,
+    sshKey: sshKey === undefined ? undefined : readText(label("File of --ssh-key", sshKey), sshKey),
+    firstHostKey: firstHostKey === undefined ? undefined : keyFileOf(readFileSync(firstHostKey, "utf8")),
+  });
+  const apply = [
+    ...["horizon-iac", "apply", "FILE", "--host", `${sshKey === undefined ? "USER" : DEPLOY_USER}@ADDRESS`],
+    ...(firstKey === undefined ? [] : ["--host-key", firstKey, "--new-host-key", "KEY_FILE"]),
+  ];
+  const next = scriptUrl === undefined ? `Once the VM runs: ${join(apply)}` : `Publish ${SCRIPT_NAME} at that URL.`;
+  return { model, artifacts, warnings: [], notices: [next] };
 }
 
 function forDocker(whole: Model, options: SynthOptions): Synthesis {
@@ -147,6 +176,7 @@ function forKubernetes(whole: Model, options: SynthOptions): Synthesis {
 
 const TARGETS = {
   host: { synth: forHost, takes: [] },
+  "cloud-init": { synth: forCloudInit, takes: ["disk", "sshKey", "firstHostKey", "scriptUrl"] },
   docker: { synth: forDocker, takes: ["layout", "baseImage", "imagesOnly", "image", "adminImage", "params"] },
   kubernetes: { synth: forKubernetes, takes: ["layout", "image", "adminImage", "namespace", "params"] },
 } satisfies Record<string, { synth: (whole: Model, options: SynthOptions) => Synthesis; takes: string[] }>;
@@ -195,6 +225,10 @@ export function addSynthCommand(program: Command): void {
     .option("--admin-image <ref>", "the admin image")
     .option("--namespace <name>", "kubernetes: the namespace (default: the install's id)")
     .option("--params <file>", "docker and kubernetes: a JSON object of name to value")
+    .option("--disk <device>", "cloud-init: the disk to mount at the install's root; formatted only if blank")
+    .option("--ssh-key <file>", `cloud-init: a public key that may log in as ${DEPLOY_USER}`)
+    .option("--first-host-key <file>", "cloud-init: a private host key, for the first apply to replace")
+    .option("--script-url <url>", "cloud-init: fetch the host script from there, and apply it")
     .option("--json", "print the result as JSON")
     .addHelpText(
       "after",
@@ -202,8 +236,10 @@ export function addSynthCommand(program: Command): void {
     )
     .action(async (file: string, options: SynthOptions) => {
       refuseUnused(options);
-      const whole = await loadModel(file);
-      const synthesis = TARGETS[options.target].synth(whole, options);
+      const [whole, synthesis] = await withDeclaration(
+        file,
+        (model) => [model, TARGETS[options.target].synth(model, options)] as const,
+      );
       const files = writeArtifacts(options.out, synthesis.artifacts);
       const warnings = [...warningsOf(synthesis.model), ...synthesis.warnings];
       const notices = [...(options.brains === undefined ? leftOut(whole, synthesis.model) : []), ...synthesis.notices];

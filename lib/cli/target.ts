@@ -76,16 +76,20 @@ export function selectorOf(names: string | undefined): Selector | undefined {
         .filter(Boolean);
 }
 
+/** The options that say how to log in, unchecked. */
+export function loginOf({ port, user, identity, hostKey, sshOption = [] }: TargetOptions): Partial<Connection> {
+  return {
+    user,
+    port: port === undefined ? undefined : Number(port),
+    privateKey: identity === undefined ? undefined : readFileSync(identity, "utf8"),
+    hostKey: hostKey !== undefined && existsSync(hostKey) ? readFileSync(hostKey, "utf8") : hostKey,
+    sshOptions: Object.fromEntries(sshOption.map((option) => option.split(/=(.*)/s, 2) as [string, string])),
+  };
+}
+
 /** Undefined for this machine, which is never the default. */
-export function connectionOf({
-  host,
-  local,
-  port,
-  user,
-  identity,
-  hostKey,
-  sshOption = [],
-}: TargetOptions): Connection | undefined {
+export function connectionOf(options: TargetOptions): Connection | undefined {
+  const { host, local } = options;
   if ((host === undefined) === (local === undefined)) {
     refuse({
       construct: TARGET,
@@ -97,11 +101,8 @@ export function connectionOf({
   if (host === undefined) return undefined;
   const at = host.lastIndexOf("@");
   return parseConnection(TARGET, {
+    ...loginOf(options),
     host: host.slice(at + 1),
-    user: at < 0 ? user : host.slice(0, at),
-    port: port === undefined ? undefined : Number(port),
-    privateKey: identity === undefined ? undefined : readFileSync(identity, "utf8"),
-    hostKey: hostKey !== undefined && existsSync(hostKey) ? readFileSync(hostKey, "utf8") : hostKey,
-    sshOptions: Object.fromEntries(sshOption.map((option) => option.split(/=(.*)/s, 2))) as unknown,
+    ...(at >= 0 && { user: host.slice(0, at) }),
   });
 }

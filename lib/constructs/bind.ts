@@ -17,9 +17,17 @@ export interface BindingProps<Value> {
   readonly secrets?: Readonly<Record<string, Value>>;
 }
 
-/** The part of a declaration that one target gets. The install then takes no further constructs. */
-export function bind(construct: string, { install, brains }: BindingProps<unknown>, placement: Placement): Model {
-  const whole = compile(install);
+const sealed = new WeakMap<HorizonInstall, Model>();
+
+/** The whole model. The install then takes no further constructs, so a fleet compiles it once. */
+export function seal(install: HorizonInstall): Model {
+  const whole = sealed.get(install) ?? compile(install);
   install.node.lock();
-  return select(construct, whole, placement, brains);
+  sealed.set(install, whole);
+  return whole;
+}
+
+/** The part of a declaration that one target gets. */
+export function bind(construct: string, { install, brains }: BindingProps<unknown>, placement: Placement): Model {
+  return select(construct, seal(install), placement, brains);
 }

@@ -46,6 +46,11 @@ export interface BrainProps {
    * @default a local account, which we create
    */
   readonly directoryAccount?: { readonly groups?: readonly string[] };
+  /**
+   * In a fleet, the brain runs on each host that has one of these labels.
+   * @default every host
+   */
+  readonly hostLabels?: readonly string[];
 }
 
 /** An agent with an OS account and a workspace of its own. The id is the account's name. */

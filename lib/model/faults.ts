@@ -5,10 +5,12 @@ export interface Fault {
   readonly field: string;
   readonly problem: string;
   readonly fix: string;
+  /** `FILE:LINE:COLUMN`, where it comes from YAML, JSON or CSV. */
+  readonly place?: string;
 }
 
-export function formatFault({ construct, field, problem, fix }: Fault): string {
-  return `${construct}, ${field}: ${problem}. Fix: ${fix}.`;
+export function formatFault({ construct, field, problem, fix, place }: Fault): string {
+  return `${place === undefined ? "" : `${place}: `}${construct}, ${field}: ${problem}. Fix: ${fix}.`;
 }
 
 /** A failure that the user can mend. It is shown without a stack trace. */
@@ -42,6 +44,15 @@ export function alongWith<T>(faults: readonly Fault[], work: () => T): T {
     return work();
   } catch (error) {
     throw isHorizonError(error) ? new HorizonError([...faults, ...error.faults]) : error;
+  }
+}
+
+/** Runs `work`. If it fails, `locate` gives its faults their places. */
+export function withPlaces<T>(locate: (fault: Fault) => Fault, work: () => T): T {
+  try {
+    return work();
+  } catch (error) {
+    throw isHorizonError(error) ? new HorizonError(error.faults.map(locate)) : error;
   }
 }
 

@@ -1,5 +1,5 @@
 import * as z from "zod/mini";
-import { must, mustQuietly, props, USE_PARAM } from "./parse";
+import { ENGINE_PLACEHOLDER, must, mustQuietly, props, USE_PARAM } from "./parse";
 import { climbs } from "./paths";
 
 export const LIMITS = {
@@ -12,8 +12,6 @@ export const LIMITS = {
   textLength: 100_000,
   pathBytes: 1024,
 } as const;
-
-const ENGINE_PLACEHOLDER = /Calling \[to(?:String|JSON)\] on an \[Output<T>\]|\$\{TfToken\[/;
 
 export const text = z.string().check(
   mustQuietly(
@@ -69,6 +67,17 @@ export const identifier = z
       "use up to 63 letters, digits and . _ -, starting with a letter or digit",
     ),
   );
+
+/** Ties brains to the hosts of an inventory, in any letter case. */
+export const hostLabel = z.string().check(
+  z.trim(),
+  z.toLowerCase(),
+  must(
+    (name) => /^[\p{L}\p{N}][\p{L}\p{N}_.:=/-]{0,62}$/u.test(name),
+    "is not a label",
+    "use up to 63 letters, digits and _ . : = / -",
+  ),
+);
 
 export const path = text.check(
   mustQuietly((value) => value !== "", "is empty", "name a folder"),

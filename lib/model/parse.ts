@@ -18,6 +18,9 @@ export function mustQuietly<T>(holds: (value: T) => boolean, problem: string, fi
   return z.refine<T>(holds, { abort: true, params: { problem, fix, quiet: true } });
 }
 
+/** For a prop that is checked elsewhere, or may hold an engine's output or token. */
+export const anything = z.optional(z.unknown());
+
 export const USE_PARAM = `write param("name") here, and give the value in the binding's params`;
 
 /** Adds every fault of `input` to `faults`; the result is undefined when there was one. */
@@ -96,8 +99,14 @@ function suggest(key: string, known: string[]): string {
     : `remove it; the props are ${known.join(", ")}`;
 }
 
-function isEngineOutput(value: unknown): boolean {
-  return typeof value === "object" && value !== null && ("__pulumiOutput" in value || value instanceof Promise);
+/** What Pulumi's outputs and CDKTF's tokens turn into as text. A number token is a double near -1.888e289. */
+export const ENGINE_PLACEHOLDER = /Calling \[to(?:String|JSON)\] on an \[Output<T>\]|[$#&]\{TfToken\[|-1\.888\d+e\+289/;
+
+export function isEngineOutput(value: unknown): boolean {
+  if (typeof value === "string" || typeof value === "number") return ENGINE_PLACEHOLDER.test(String(value));
+  if (typeof value !== "object" || value === null) return false;
+  const isToken = "resolve" in value && typeof value.resolve === "function";
+  return isToken || "__pulumiOutput" in value || value instanceof Promise;
 }
 
 function kindOf(value: unknown): string {

@@ -1,7 +1,7 @@
 import * as z from "zod/mini";
 import { command } from "./automation-schema";
 import * as field from "./fields";
-import { must, props } from "./parse";
+import { ENGINE_PLACEHOLDER, must, mustQuietly, props } from "./parse";
 import { canonicalQuantity, thousandthsOf } from "./quantity";
 
 const LABEL = "[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?";
@@ -47,27 +47,36 @@ const bytes = quantity.check(
 const amounts = z.catchall(z.object({ memory: z.optional(bytes), "ephemeral-storage": z.optional(bytes) }), quantity);
 
 /** Kubernetes' own shapes, which the API server checks. */
-const verbatim = z.record(z.string(), z.json());
+const json = z
+  .json()
+  .check(
+    mustQuietly(
+      (value: unknown) => !ENGINE_PLACEHOLDER.test(JSON.stringify(value)),
+      "holds an engine's output turned into text",
+      'give a plain value; annotations and a brain\'s env take param("name")',
+    ),
+  );
+const verbatim = z.record(z.string(), json);
 const mountPath = field.path.check(must((path) => path.startsWith("/"), "is not absolute", "start it with a slash"));
-const mount = z.catchall(z.object({ name: dnsLabel, mountPath }), z.json());
+const mount = z.catchall(z.object({ name: dnsLabel, mountPath }), json);
 
 const shapes = z.optional(z.array(verbatim));
 const sidecar = z.catchall(
   z.object({
     name: dnsLabel,
     image: field.sentence,
-    env: z.optional(z.array(z.catchall(z.object({ name: z.string() }), z.json()))),
+    env: z.optional(z.array(z.catchall(z.object({ name: field.text }), json))),
     envFrom: shapes,
     volumeMounts: z.optional(z.array(mount)),
   }),
-  z.json(),
+  json,
 );
 
 /** All that the `restricted` level allows. */
 const VOLUME_TYPES = ["configMap", "csi", "downwardAPI", "emptyDir", "ephemeral", "persistentVolumeClaim", "secret"];
 const volume = props({
   name: dnsLabel,
-  projected: z.optional(z.catchall(z.object({ sources: shapes }), z.json())),
+  projected: z.optional(z.catchall(z.object({ sources: shapes }), json)),
   ...Object.fromEntries(VOLUME_TYPES.map((type) => [type, z.optional(verbatim)])),
 });
 

@@ -71,7 +71,7 @@ const operator = z
     ),
   );
 
-const sshKey = z.string().check(
+export const sshKey = z.string().check(
   z.trim(),
   mustQuietly(
     (key) => /^(ssh|ecdsa|sk)-[\w@.-]+ AAAA[A-Za-z0-9+/]+={0,2}( [^\p{Cc}]*)?$/u.test(key),
@@ -107,6 +107,7 @@ export const brainProps = props({
   protect: field.flag(false),
   renamedFrom: z.optional(field.brainName),
   directoryAccount: z.optional(props({ groups: field.list(field.accountName) })),
+  hostLabels: z.optional(z.array(field.hostLabel).check(z.minLength(1), z.maxLength(1000))),
 });
 
 export const grantProps = props({

@@ -25,6 +25,7 @@ export function select(construct: string, whole: Model, placement: Placement, se
     if (selector === undefined) return (pod !== undefined) === (placement === "pods");
     return typeof selector === "function" ? selector(name) : listed.has(name);
   };
-  const brains = whole.brains.filter(selects);
+  // Left in, a new label would be an update of every host that the brain is on already.
+  const brains = whole.brains.filter(selects).map(({ hostLabels, ...brain }) => brain);
   return { ...whole, brains: placement === "pods" ? brains : brains.map(({ pod, ...brain }) => brain) };
 }

@@ -34,7 +34,7 @@ export function writeArtifacts(folder: string, artifacts: readonly Artifact[]): 
   return artifacts.map(({ name, content, mode }) => {
     const path = join(folder, name);
     mkdirSync(dirname(path), { recursive: true });
-    writeFileSync(path, content);
+    writeFileSync(path, content, { mode });
     chmodSync(path, mode);
     return path;
   });

@@ -1,32 +1,27 @@
 import * as z from "zod/mini";
+import { address } from "../model/address";
 import { type Fault, refuse, refuseAny } from "../model/faults";
 import * as field from "../model/fields";
 import { must, mustQuietly, parse, props } from "../model/parse";
 
-const connectionProps = props({
-  host: z
-    .string()
-    .check(
-      must(
-        (host) => /^[\w:][\w.:%-]*$/.test(host),
-        "is not a host name or address",
-        "give it without a scheme, user or brackets",
-      ),
+export const privateKey = z
+  .string()
+  .check(
+    mustQuietly(
+      (key) => key.includes("PRIVATE KEY-----"),
+      "is not a private key",
+      "give the key file's content, not its path",
     ),
-  port: z.optional(z.int().check(z.minimum(1), z.maximum(65535))),
-  user: z.optional(field.accountName),
-  privateKey: z.optional(
-    z
-      .string()
-      .check(
-        mustQuietly(
-          (key) => key.includes("PRIVATE KEY-----"),
-          "is not a private key",
-          "give the key file's content, not its path",
-        ),
-      ),
+  );
+
+export const connectionProps = props({
+  ...address,
+  privateKey: z.optional(privateKey),
+  identityFile: z.optional(
+    field.sentence.check(
+      mustQuietly((path) => !path.includes("PRIVATE KEY-----"), "is a key, not a path", "give the key file's path"),
+    ),
   ),
-  hostKey: z.optional(field.hostKey),
   insecureSkipHostKeyCheck: z.optional(z.boolean()),
   sshOptions: z.optional(
     z.record(

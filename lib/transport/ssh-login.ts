@@ -8,6 +8,11 @@ export interface SshLogin {
 
 const ALIAS = "horizon-aios-target";
 
+/** OpenSSH rejects a key with CRLF or with no final newline, as secret stores often return it. */
+export function keyFileOf(privateKey: string): string {
+  return `${privateKey.trim().replaceAll("\r", "")}\n`;
+}
+
 /** OpenSSH's arguments for a login that never prompts. The files go into `folder`, which must be private. */
 export function sshLoginArguments({ privateKey, hostKey }: SshLogin, folder: string): string[] {
   const options = ["BatchMode=yes", "StrictHostKeyChecking=yes"];
@@ -22,8 +27,7 @@ export function sshLoginArguments({ privateKey, hostKey }: SshLogin, folder: str
     options.push("ControlPath=none", "VerifyHostKeyDNS=no", "UpdateHostKeys=no", "CheckHostIP=no");
   }
   if (privateKey !== undefined) {
-    // OpenSSH rejects a key with CRLF or with no final newline, as secret stores often return it.
-    writeFileSync(`${folder}/key`, `${privateKey.trim().replaceAll("\r", "")}\n`, { mode: 0o600 });
+    writeFileSync(`${folder}/key`, keyFileOf(privateKey), { mode: 0o600 });
     options.push(`IdentityFile="${folder}/key"`, "IdentitiesOnly=yes");
   }
   return options.flatMap((option) => ["-o", option]);

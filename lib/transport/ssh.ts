@@ -58,13 +58,14 @@ export async function exchange(construct: string, connection: Connection | undef
 }
 
 function sshArguments(connection: Connection, folder: string): string[] {
-  const { port, user, insecureSkipHostKeyCheck, hostKey, sshOptions = {} } = connection;
+  const { port, user, identityFile, insecureSkipHostKeyCheck, hostKey, sshOptions = {} } = connection;
   const options = (list: string[]): string[] => list.flatMap((option) => ["-o", option]);
   const unchecked = insecureSkipHostKeyCheck && hostKey === undefined;
   // For each option, ssh takes the first value.
   return [
     ...(port === undefined ? [] : ["-p", `${port}`]),
     ...(user === undefined ? [] : ["-l", user]),
+    ...(identityFile === undefined ? [] : ["-i", identityFile, ...options(["IdentitiesOnly=yes"])]),
     ...options(unchecked ? ["StrictHostKeyChecking=no", "UserKnownHostsFile=/dev/null"] : []),
     ...sshLoginArguments(connection, folder),
     ...options(Object.entries(sshOptions).map(([name, value]) => `${name}=${value}`)),

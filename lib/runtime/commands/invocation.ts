@@ -57,10 +57,11 @@ const OPTIONS = {
   "take-over": { type: "boolean" },
   "no-verify": { type: "boolean" },
   scan: { type: "string", multiple: true },
-  // For engines: standard input holds {params, secrets}; the other two say who is calling.
+  // For engines: standard input holds {params, secrets}; the next two say who is calling.
   "values-on-stdin": { type: "boolean" },
   stack: { type: "string" },
   claim: { type: "string" },
+  "answered-drift": { type: "string" },
 } as const;
 
 export type Options = ReturnType<typeof parseArgs<{ options: typeof OPTIONS }>>["values"];

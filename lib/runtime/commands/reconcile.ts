@@ -42,6 +42,7 @@ export function assess(invocation: Invocation, purpose: Purpose): Assessment {
     program,
     stack: options.stack,
     claim: options.claim,
+    answeredDrift: options["answered-drift"],
     takeOver: options["take-over"] === true,
   };
 
@@ -92,6 +93,7 @@ export function plan(invocation: Invocation): Report {
     status,
     changes,
     faults,
+    answeredDrift: assessment.plan.after.answeredDrift,
     notices: noticesOf(assessment),
     brains: outputsOf(assessment.desired),
   });
@@ -133,10 +135,13 @@ export function verify(invocation: Invocation): Report {
 export function destroy(invocation: Invocation): Report {
   lockHost("change");
   const ledger = readLedger(layoutOf(invocation.model.root));
-  const { claim } = invocation.options;
+  const { claim, stack } = invocation.options;
   if (!ledger) return reportOf("destroy", { notices: ["This host has no install at that root."] });
+  if (claim !== undefined && ledger.declaration === undefined)
+    return reportOf("destroy", { notices: ["The install on this host is retired already."] });
   // An engine renames a resource by creating the new one and then deleting the old.
-  if (claim !== undefined && ledger.claim !== claim) {
+  const isAnothers = ledger.claim === undefined ? ledger.stack !== stack : ledger.claim !== claim;
+  if (claim !== undefined && isAnothers) {
     return reportOf("destroy", { notices: ["Another resource has taken over this host, so nothing was removed."] });
   }
   const assessment = assess(invocation, "destroy");

@@ -47,6 +47,8 @@ export interface Report {
   readonly runId?: string;
   readonly proof?: Proof;
   readonly brains?: Readonly<Record<string, BrainOutput>>;
+  /** Of `plan`: as in the ledger. */
+  readonly answeredDrift?: string;
   /** The declaration that `adopt` found. */
   readonly declaration?: string;
 }

@@ -33,13 +33,15 @@ export function planLedgers(desired: DesiredHost, git: GitPlan): { during: Ledge
   // A run from no stack leaves a stack's claim as it is.
   const keepsOwner = request.stack === undefined && !request.takeOver;
 
+  const declaration = request.destroy ? undefined : declarationDigest(model);
   const regions = planRegionRecords(desired);
   const after: Ledger = {
     version: LEDGER_VERSION,
     install: model.id,
     stack: request.destroy ? undefined : keepsOwner ? before?.stack : request.stack,
     claim: request.destroy ? undefined : (request.claim ?? (request.takeOver ? undefined : before?.claim)),
-    declaration: request.destroy ? undefined : declarationDigest(model),
+    answeredDrift: request.answeredDrift ?? (declaration === before?.declaration ? before?.answeredDrift : undefined),
+    declaration,
     updatedAt: request.destroy && before ? before.updatedAt : updatedAt(desired.context),
     unfinished: false,
     brains: byUid([

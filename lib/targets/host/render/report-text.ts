@@ -29,33 +29,54 @@ function changeLines(changes: readonly Change[]): string[] {
   ]);
 }
 
-function proofLines(proof: Proof, perAccount: boolean, incomplete: boolean): string[] {
+function verdictOf(proof: Proof, incomplete: boolean): string {
   const tried = proof.accounts.reduce((sum, { allowed, denied }) => sum + allowed + denied, 0);
+  const scope = `${count(tried, "probe")} as ${count(proof.accounts.length, "account")}`;
+  return proof.violations > 0
+    ? `Not isolated: ${count(proof.violations, "violation")} in ${scope}.`
+    : `${incomplete ? "Incomplete, with no violation so far" : "Isolated"}: ${scope}.`;
+}
+
+function proofLines(proof: Proof, perAccount: boolean, incomplete: boolean): string[] {
   const rows = proof.accounts.map(({ name, kind, allowed, denied, violations }) =>
     [name, kind, allowed, denied, violations].map(String),
   );
-  const scope = `${count(tried, "probe")} as ${count(proof.accounts.length, "account")}`;
   return [
     ...(perAccount ? table([["ACCOUNT", "KIND", "MUST WORK", "MUST FAIL", "VIOLATIONS"], ...rows]) : []),
     ...(proof.violations > 0 ? ["", ...findingLines(proof), ""] : []),
-    proof.violations > 0
-      ? `Not isolated: ${count(proof.violations, "violation")} in ${scope}.`
-      : `${incomplete ? "Incomplete, with no violation so far" : "Isolated"}: ${scope}.`,
+    verdictOf(proof, incomplete),
   ];
+}
+
+function totalOf({ command, changes, faults }: Report): string[] {
+  if (!["plan", "apply", "destroy"].includes(command)) return [];
+  if (changes.length === 0) return faults.length === 0 ? ["No changes."] : [];
+  return [`${count(changes.length, "change")} ${command === "plan" ? "pending" : "made"}.`];
+}
+
+/** A host's result in one line. */
+export function resultLine(report: Report): string {
+  const { proof, faults } = report;
+  return [
+    ...totalOf(report),
+    ...(proof ? [verdictOf(proof, faults.length > 0)] : []),
+    ...faults.slice(0, 1).map(({ field, problem }) => `Error in ${field}: ${problem.split("\n")[0]}.`),
+  ].join(" ");
+}
+
+/** What an engine shows as a host's drift. */
+export function driftLines({ changes, faults }: Report, most: number): string[] {
+  const lines = [...faults.map(formatFault), ...changes.map(({ about, summary }) => `${about}: ${summary}`)];
+  return [...lines.slice(0, most), ...(lines.length > most ? [`and ${lines.length - most} more`] : [])];
 }
 
 /** A report for a person: what goes to standard output, and what to standard error. */
 export function renderReport(report: Report): { out: string; errors: string } {
   const { command, changes, proof, declaration } = report;
-  const changing = ["plan", "apply", "destroy"].includes(command) && (changes.length > 0 || report.faults.length === 0);
-  const total =
-    changes.length === 0
-      ? "No changes."
-      : `${count(changes.length, "change")} ${command === "plan" ? "pending" : "made"}.`;
   const out = [
     ...(declaration === undefined ? [] : [declaration]),
     ...changeLines(changes),
-    ...(changing ? [total] : []),
+    ...totalOf(report),
     ...(proof ? proofLines(proof, command === "verify", report.faults.length > 0) : []),
   ];
   const errors = [

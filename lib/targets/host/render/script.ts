@@ -1,5 +1,6 @@
 import type { Model } from "../../../model/model";
 import { BRAND } from "../../../posture/layout";
+import { BOOT } from "../../cloud-init/boot-paths";
 import { hostRequirements, installMissing } from "./packages";
 
 /** In ES5, so that a Node that is too old can still say so. */
@@ -24,6 +25,7 @@ export function renderScript(program: string, model: Model): string {
 # ${BRAND} host script for the install "${model.id}". Written by horizon-iac. Run it with --help.
 set -eu
 export PATH="/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin\${PATH:+:$PATH}"
+if [ "\${1:-}" = apply ] && [ -x ${BOOT.ready} ]; then ${BOOT.ready} >&2 </dev/null; fi
 ${installMissing(hostRequirements(model), ONLY_TO_APPLY)}
 exec node --title=horizon_aios_provision -e '${LOADER}' -- "$@" 4<<'HORIZON_AIOS_MODEL' 3<<'HORIZON_AIOS_RUNTIME'
 ${JSON.stringify(model)}

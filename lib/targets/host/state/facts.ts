@@ -75,6 +75,7 @@ export interface Request {
   readonly values: Values;
   readonly stack?: string;
   readonly claim?: string;
+  readonly answeredDrift?: string;
   readonly takeOver: boolean;
   /** The runtime's own source, of which the host keeps a copy. */
   readonly program: string;

@@ -51,6 +51,8 @@ const ledgerSchema = z.object({
   stack: z.optional(z.string()),
   /** The one resource of that stack whose deletion destroys the install. */
   claim: z.optional(z.string()),
+  /** The note of drift that an engine's last apply answered. It keeps that engine's next plan empty. */
+  answeredDrift: z.optional(z.string()),
   /** The digest of the declaration. Absent once destroyed. */
   declaration: z.optional(z.string()),
   updatedAt: z.string(),

@@ -1,0 +1,68 @@
+import pLimit from "p-limit";
+import { readInventory } from "../documents/inventory";
+import { type Assignment, planRollout } from "../fleet/rollout";
+import type { InventoryHost } from "../fleet/inventory";
+import { isHorizonError, label } from "../model/faults";
+import type { Model, Values } from "../model/model";
+import { select } from "../model/selection";
+import { printable, renderReport, resultLine, table } from "../targets/host/render/report-text";
+import { EXIT, type Report, reportOf } from "../targets/host/report";
+import { hostScript } from "../targets/host/synth";
+import { parseConnection } from "../transport/connection";
+import { callHost } from "../transport/host-client";
+import { loginOf, selectorOf, type TargetOptions } from "./target";
+
+export interface FleetOptions extends TargetOptions {
+  readonly inventory: string;
+  readonly brains?: string;
+}
+
+const HOSTS_AT_ONCE = 10;
+
+/** Runs `plan` or `verify` on each host of an inventory. A host that fails is a row of the report. */
+export async function surveyFleet(
+  command: string,
+  whole: Model | undefined,
+  values: Partial<Values>,
+  options: FleetOptions,
+): Promise<void> {
+  const { hosts: listed } = readInventory(options.inventory);
+  const construct = label("Inventory", options.inventory);
+  const assignments: Assignment<InventoryHost>[] = whole
+    ? planRollout(construct, whole, listed, { brains: selectorOf(options.brains) }).flat()
+    : listed.map((host) => ({ host: { ...host, host: host.host ?? host.name }, brains: [] }));
+  const login = loginOf(options);
+
+  async function survey({ host: entry, brains }: Assignment<InventoryHost>): Promise<Report> {
+    const { name, host, port = login.port, user = login.user, hostKey = login.hostKey, params } = entry;
+    const construct = label("Host", name);
+    try {
+      return await callHost({
+        construct,
+        connection: parseConnection(construct, { ...login, host, port, user, hostKey }),
+        script: whole && hostScript(select(construct, whole, "elsewhere", brains)),
+        args: [command],
+        values: { ...values, params: { ...values.params, ...params } },
+      });
+    } catch (error) {
+      if (!isHorizonError(error)) throw error;
+      return reportOf(command, { status: EXIT.error, faults: error.faults });
+    }
+  }
+  const inTurn = pLimit(HOSTS_AT_ONCE);
+  const hosts = await Promise.all(
+    assignments
+      .filter(({ host }) => !host.retire)
+      .map(async (assignment) => ({ name: assignment.host.name, ...(await inTurn(survey, assignment)) })),
+  );
+
+  const status = [EXIT.error, EXIT.pending].find((bad) => hosts.some((host) => host.status === bad)) ?? EXIT.clean;
+  process.exitCode = status;
+  if (options.json) return console.log(JSON.stringify({ version: 1, command, status, hosts, faults: [] }));
+  for (const report of hosts.filter((host) => host.status !== EXIT.clean || host.notices.length > 0)) {
+    const { out, errors } = renderReport(report);
+    process.stdout.write(`== ${report.name}\n${out}${errors}\n`);
+  }
+  const rows = hosts.map((report) => [report.name, resultLine(report)]);
+  process.stdout.write(printable(table([["HOST", "RESULT"], ...rows])));
+}

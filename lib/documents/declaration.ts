@@ -1,0 +1,77 @@
+import type { Construct } from "constructs";
+import * as z from "zod/mini";
+import { Brain } from "../constructs/brain";
+import { BrainJob } from "../constructs/brain-job";
+import { BrainPod } from "../constructs/brain-pod";
+import { compile } from "../constructs/compile";
+import { HorizonInstall } from "../constructs/horizon-install";
+import { MonitorService } from "../constructs/monitor-service";
+import { Project } from "../constructs/project";
+import { ProjectGrant } from "../constructs/project-grant";
+import { alongWith, type Fault, grantLabel, jobLabel, label, podLabel, refuseAny, withPlaces } from "../model/faults";
+import type { Model } from "../model/model";
+import { parse } from "../model/parse";
+import { brainProps, installProps } from "../model/schema";
+import { brainMembers, heading, installMembers, jsonSchemaOf } from "./schemas";
+import { knownKeys, namedEntries } from "./sections";
+import { placeOfField, type Spot, spotAt } from "./spots";
+import { readYaml } from "./yaml";
+
+export interface DeclarationFile {
+  readonly install: HorizonInstall;
+  readonly model: Model;
+  /** Adds its line and column to a fault of one of the file's constructs. */
+  readonly locate: (fault: Fault) => Fault;
+}
+
+type Kind = new (scope: Construct, id: string, props: never) => Construct;
+
+const INSTALL_KEYS = Object.keys({ ...heading, id: true, ...installProps.shape, ...installMembers });
+const BRAIN_KEYS = Object.keys({ ...brainProps.shape, ...brainMembers });
+
+/** Builds the constructs that a YAML or JSON file describes, and checks them as any others. */
+export function readDeclaration(file: string): DeclarationFile {
+  const document = label("Declaration", file);
+  const { value, spot: top } = readYaml(document, file, jsonSchemaOf("declaration"));
+  const faults: Fault[] = [];
+  const spots = new Map<string, Spot>([[document, top]]);
+  const add = (kind: Kind, scope: Construct, id: string, props: unknown, construct: string, spot: Spot): Construct => {
+    spots.set(construct, spot);
+    return new kind(scope, id, props as never);
+  };
+
+  parse(z.object({ ...heading, id: z.string() }), value, document, faults);
+  const { $schema, version, id, projects, monitor, brains, ...own } = knownKeys(INSTALL_KEYS, value, document, faults);
+  const install = new HorizonInstall(typeof id === "string" ? id : "aios", own);
+  spots.set(label("HorizonInstall", install.declaredId), top);
+  if (monitor !== undefined)
+    add(MonitorService, install, "monitor", monitor, label("MonitorService", "monitor"), spotAt(top, "monitor"));
+  for (const [path, props] of namedEntries(projects, document, "projects", faults))
+    add(Project, install, path, props, label("Project", path), spotAt(top, "projects", path));
+
+  for (const [name, given] of namedEntries(brains, document, "brains", faults)) {
+    const [construct, spot] = [label("Brain", name), spotAt(top, "brains", name)];
+    const { grants, jobs, pod, ...props } = knownKeys(BRAIN_KEYS, given, construct, faults);
+    const brain = add(Brain, install, name, props, construct, spot);
+    for (const [path, grant] of namedEntries(grants, construct, "grants", faults))
+      add(ProjectGrant, brain, path, grant, grantLabel(name, path), spotAt(spot, "grants", path));
+    for (const [job, props] of namedEntries(jobs, construct, "jobs", faults))
+      add(BrainJob, brain, job, props, jobLabel(name, job), spotAt(spot, "jobs", job));
+    if (pod !== undefined) add(BrainPod, brain, "pod", pod, podLabel(name), spotAt(spot, "pod"));
+  }
+
+  const locate = (fault: Fault): Fault => {
+    const spot = spots.get(fault.construct);
+    return spot ? { ...fault, place: placeOfField(spot, fault.field) } : fault;
+  };
+  return withPlaces(locate, () => {
+    const model = alongWith(faults, () => compile(install));
+    refuseAny(faults);
+    return { install, model, locate };
+  });
+}
+
+/** Reads a declaration in YAML or JSON. More constructs can be added to the result. */
+export function loadInstall(file: string): HorizonInstall {
+  return readDeclaration(file).install;
+}

@@ -1,0 +1,130 @@
+import { CsvError, type Info, parse } from "csv-parse/sync";
+import { closest, distance } from "fastest-levenshtein";
+import { hostFields } from "../fleet/inventory";
+import { type Fault, label, quoted, refuse } from "../model/faults";
+import type { HostEntries, HostEntry } from "./inventory";
+import type { Spot } from "./spots";
+import { booleanOf, folded, GARBLED, isGarbled, readText } from "./text";
+
+const FIELDS = ["name", ...Object.keys(hostFields).filter((field) => field !== "params")];
+const COLUMNS = new Map(FIELDS.map((field) => [folded(field), field]));
+const PARAM_COLUMN = /^params?\s*\.\s*(.+)$/i;
+const DELIMITERS = [",", ";", "\t", "|"];
+/** How far down a header may stand, below titles and notes. */
+const LAST_HEADER_LINE = 50;
+
+interface Row {
+  readonly line: number;
+  readonly cells: readonly string[];
+}
+
+/** The header's line is the one that names our columns, and its delimiter the one that parts them. */
+function findHeader(lines: readonly string[]): { index: number; delimiter: string } | undefined {
+  const candidates = lines.slice(0, LAST_HEADER_LINE).flatMap((line, index) =>
+    DELIMITERS.map((delimiter) => {
+      const cells = line.split(delimiter).map((cell) => folded(cell.replaceAll('"', "")));
+      const known = new Set(cells.filter((cell) => COLUMNS.has(cell)));
+      return { index, delimiter, known: known.has("host") ? known.size : 0, width: cells.length };
+    }),
+  );
+  const found = candidates.filter(({ known }) => known > 0);
+  const first = found.find(({ known }) => known > 1) ?? found[0];
+  return found.filter(({ index }) => index === first?.index).sort((a, b) => b.width - a.width)[0];
+}
+
+function readRows(construct: string, file: string): Row[] {
+  const lines = readText(construct, file).split("\n");
+  const { index, delimiter } =
+    findHeader(lines) ??
+    refuse({
+      construct,
+      field: "header",
+      problem: 'no line names a column "host"',
+      fix: `start with a row of column names, from ${FIELDS.join(", ")}`,
+      place: `${file}:1:1`,
+    });
+  try {
+    const options = {
+      delimiter,
+      trim: true,
+      info: true,
+      relax_column_count: true,
+      comment: "#",
+      comment_no_infix: true,
+    };
+    const records = parse(lines.slice(index).join("\n"), options) as unknown as { record: string[]; info: Info }[];
+    return records
+      .map(({ record, info }) => ({ line: index + info.lines, cells: record.map((cell) => cell.trim()) }))
+      .filter(({ cells }) => cells.some(Boolean));
+  } catch (error) {
+    if (!(error instanceof CsvError)) throw error;
+    return refuse({
+      construct,
+      field: "content",
+      problem: `has a quote out of place (${error.message.split(":")[0]})`,
+      fix: "put the whole cell in quotes, and double those inside it",
+      place: `${file}:${index + Number(error.lines)}:${Number(error.column) + 1}`,
+    });
+  }
+}
+
+/** What cannot be converted stays text, for the schema to refuse. */
+function valueOf(field: string, cell: string): unknown {
+  if (field === "labels") return cell.split(/[\s,;|]+/).filter(Boolean);
+  if (field === "port") return /^\d+(\.0+)?$/.test(cell) ? Number(cell) : cell;
+  if (field === "canary" || field === "retire") return /^x$/i.test(cell) || (booleanOf(cell) ?? cell);
+  return cell;
+}
+
+/** Reads a spreadsheet's hosts. A place's column is the number of the cell. */
+export function readHostRows(construct: string, file: string, faults: Fault[]): HostEntries {
+  const [header = { line: 1, cells: [] }, ...rows] = readRows(construct, file);
+  const warnings: Fault[] = [];
+  const placeOf = ({ line }: Row, column: number): string => `${file}:${line}:${column + 1}`;
+  const spotOf = (place: string): Spot => ({ place, parts: new Map() });
+
+  const taken = new Set<string>();
+  const fields = header.cells.map((title, column) => {
+    const about = { construct, field: `column ${quoted(title)}`, place: placeOf(header, column) };
+    const param = PARAM_COLUMN.exec(title)?.[1];
+    const field = param === undefined ? COLUMNS.get(folded(title)) : `params.${param}`;
+    if (field !== undefined) {
+      if (taken.has(field.toLowerCase())) faults.push({ ...about, problem: "is a duplicate", fix: "keep one" });
+      taken.add(field.toLowerCase());
+      return field;
+    }
+    const nearest = closest(folded(title), [...COLUMNS.keys()]);
+    const isSlip = distance(folded(title), nearest) <= 1 && !header.cells.some((cell) => folded(cell) === nearest);
+    const unknown = { ...about, problem: "is not a known column" };
+    if (isSlip) faults.push({ ...unknown, fix: `rename it to ${COLUMNS.get(nearest)}, or to something unlike it` });
+    else if (title !== "") warnings.push({ ...unknown, fix: `leave it, to be ignored, or use ${FIELDS.join(", ")}` });
+    return undefined;
+  });
+
+  function entryOf(row: Row): HostEntry {
+    const [own, params]: [Record<string, unknown>, Record<string, string>] = [{}, {}];
+    const parts = new Map<string, Spot>();
+    const cellOf = (field: string): string => row.cells[fields.indexOf(field)] ?? "";
+    const name = cellOf("name") || cellOf("host");
+    const fault = (field: string, column: number, problem: string, fix: string): void =>
+      void faults.push({ construct: label("Host", name), field, problem, fix, place: placeOf(row, column) });
+
+    for (const [column, cell] of row.cells.entries()) {
+      const field = fields[column];
+      if (cell !== "" && column >= fields.length)
+        fault("row", column, "has more cells than the header", "put a cell that holds the delimiter in quotes");
+      if (field === undefined || cell === "") continue;
+      if (isGarbled(cell)) fault(field, column, GARBLED.problem, GARBLED.fix);
+      parts.set(field, spotOf(placeOf(row, column)));
+      if (field.startsWith("params.")) params[field.slice("params.".length)] = cell;
+      else if (field !== "name") own[field] = valueOf(field, cell);
+    }
+    // A total or a note below the table must not pass for a machine.
+    for (const field of ["host", "hostKey"].filter((one) => fields.includes(one) && cellOf(one) === ""))
+      fault(field, fields.indexOf(field), "is empty", "fill it in; if the row is no host, start it with #");
+    return { name, fields: { ...own, params }, spot: { place: placeOf(row, 0), parts } };
+  }
+
+  const repeatsHeader = ({ cells }: Row): boolean => cells.every((cell, column) => cell === header.cells[column]);
+  return { entries: rows.filter((row) => !repeatsHeader(row)).map(entryOf), warnings };
+}

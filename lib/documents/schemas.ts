@@ -1,0 +1,51 @@
+import * as z from "zod/mini";
+import { hostFields } from "../fleet/inventory";
+import { jobProps, monitorProps } from "../model/automation-schema";
+import { identifier } from "../model/fields";
+import { must, props } from "../model/parse";
+import { brainPodProps } from "../model/pod-schema";
+import { brainProps, grantProps, installProps, projectProps } from "../model/schema";
+
+export const DOCUMENT_VERSION = 1;
+
+const byName = (entry: z.ZodMiniType): z.ZodMiniType => z.optional(z.record(z.string(), entry));
+
+export const heading = {
+  $schema: z.optional(z.string()),
+  version: z.optional(
+    z
+      .int()
+      .check(
+        must(
+          (version) => version === DOCUMENT_VERSION,
+          "is not a version of the format that this horizon-iac reads",
+          `write ${DOCUMENT_VERSION}, or upgrade horizon-iac`,
+        ),
+      ),
+  ),
+};
+
+export const brainMembers = { grants: byName(grantProps), jobs: byName(jobProps), pod: z.optional(brainPodProps) };
+
+export const installMembers = {
+  projects: byName(projectProps),
+  monitor: z.optional(monitorProps),
+  brains: byName(props({ ...brainProps.shape, ...brainMembers })),
+};
+
+const DOCUMENTS = {
+  declaration: props({ ...heading, id: identifier, ...installProps.shape, ...installMembers }),
+  inventory: props({ ...heading, defaults: z.optional(props(hostFields)), hosts: byName(props(hostFields)) }),
+};
+
+export type DocumentKind = keyof typeof DOCUMENTS;
+export const DOCUMENT_KINDS = Object.keys(DOCUMENTS) as DocumentKind[];
+
+/** The JSON Schema for editors. It gives names and types; `check` knows more. */
+export function jsonSchemaOf(kind: DocumentKind): object {
+  return {
+    title: `horizon-iac ${kind}`,
+    ...z.toJSONSchema(DOCUMENTS[kind], { io: "input", target: "draft-07" }),
+    patternProperties: { "^x-": {} },
+  };
+}

@@ -1,0 +1,34 @@
+import { readFileSync, statSync } from "node:fs";
+import { decode } from "whatwg-encoding";
+import { type Fault, refuse } from "../model/faults";
+
+export const MEGABYTE = 1024 * 1024;
+export const LARGEST_FILE = 8 * MEGABYTE;
+
+/** A file's text, with Unix line ends. */
+export function readText(construct: string, file: string): string {
+  const stop = (problem: string, fix: string): never => refuse({ construct, field: "file", problem, fix });
+  const stat = statSync(file, { throwIfNoEntry: false }) ?? stop("does not exist", "check the path");
+  if (!stat.isFile()) stop("is not a file", "check the path");
+  if (stat.size > LARGEST_FILE) stop(`is past the limit of ${LARGEST_FILE / MEGABYTE} MB`, "split it");
+  const text = decode(readFileSync(file), "UTF-8");
+  if (text.includes("\0")) stop("is not text in UTF-8", "save it as UTF-8; a workbook as CSV UTF-8");
+  return text.replace(/\r\n?/g, "\n");
+}
+
+/** Asked of each value that is used, so that a comment or a column of notes may be in any encoding. */
+export function isGarbled(value: string): boolean {
+  return value.includes("\uFFFD");
+}
+
+export const GARBLED: Pick<Fault, "problem" | "fix"> = { problem: "is not in UTF-8", fix: "save the file as UTF-8" };
+
+/** The same for `hostKey`, `host_key` and `Host Key`. */
+export function folded(name: string): string {
+  return name.toLowerCase().replace(/[\s_-]/g, "");
+}
+
+export function booleanOf(word: string): boolean | undefined {
+  if (/^(true|yes|on|y|1)$/i.test(word)) return true;
+  return /^(false|no|off|n|0)$/i.test(word) ? false : undefined;
+}
