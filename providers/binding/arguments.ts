@@ -1,12 +1,9 @@
-import * as z from "zod/mini";
+import type * as z from "zod/mini";
 import { bind, type BindingProps } from "../../lib/constructs/bind";
 import { alongWith, type Fault } from "../../lib/model/faults";
 import type { Model } from "../../lib/model/model";
-import { parse, props } from "../../lib/model/parse";
+import { anything, parse, props } from "../../lib/model/parse";
 import type { Placement } from "../../lib/model/selection";
-
-/** For a prop that may hold an engine's output or token. */
-export const anything = z.optional(z.unknown());
 
 export interface Bound {
   readonly model: Model;

@@ -3,7 +3,7 @@ import type { BindingProps } from "../../lib/constructs/bind";
 import { compile } from "../../lib/constructs/compile";
 import { type Fault, refuseAny } from "../../lib/model/faults";
 import type { Model } from "../../lib/model/model";
-import { must, props } from "../../lib/model/parse";
+import { anything, must, props } from "../../lib/model/parse";
 import { missingValues } from "../../lib/model/values";
 import { warningsOf } from "../../lib/model/warnings";
 import type { Artifact } from "../../lib/targets/artifact";
@@ -14,7 +14,7 @@ import { buildContext, DEFAULT_BASE_IMAGE } from "../../lib/targets/docker/conte
 import { deploymentName, withoutSource } from "../../lib/targets/docker/synth";
 import { type Topology, topologyOf } from "../../lib/targets/docker/topology";
 import { fetchFork } from "../../lib/transport/fork";
-import { anything, bindProps } from "./arguments";
+import { bindProps } from "./arguments";
 
 export interface DockerProps<Value> extends BindingProps<Value> {
   /**

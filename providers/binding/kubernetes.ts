@@ -1,6 +1,7 @@
 import * as z from "zod/mini";
 import type { BindingProps } from "../../lib/constructs/bind";
 import { type Fault, refuseAny } from "../../lib/model/faults";
+import { anything } from "../../lib/model/parse";
 import { missingValues, standInValues } from "../../lib/model/values";
 import { warningsOf } from "../../lib/model/warnings";
 import { type ContainerLayout, LAYOUTS } from "../../lib/targets/container/image-paths";
@@ -8,7 +9,7 @@ import { withoutSource } from "../../lib/targets/docker/synth";
 import { checkKubernetes, checkNamespace } from "../../lib/targets/kubernetes/checks";
 import type { Deployment } from "../../lib/targets/kubernetes/deployment";
 import { type Objects, objectsOf } from "../../lib/targets/kubernetes/objects";
-import { anything, bindProps } from "./arguments";
+import { bindProps } from "./arguments";
 
 export interface KubernetesProps<Value> extends BindingProps<Value> {
   /**

@@ -8,7 +8,7 @@ import { hostScript } from "../../lib/targets/host/synth";
 import { DEFAULT_WAIT_SECONDS, parseConnection } from "../../lib/transport/connection";
 import { envelope, findReport, receiver } from "../../lib/transport/envelope";
 import { bindHost, type HorizonHostArgs } from "./host-args";
-import { declarationInputs } from "./inputs";
+import { declarationInputs } from "../binding/inputs";
 import { withoutStackTrace } from "./messages";
 
 export type { BrainOutput } from "../../lib/targets/host/report";
@@ -23,7 +23,9 @@ export class HorizonHost extends pulumi.ComponentResource {
   readonly brains: pulumi.Output<Record<string, BrainOutput>>;
 
   constructor(name: string, args: HorizonHostArgs, opts?: pulumi.ComponentResourceOptions) {
-    const { model, connection, params, secrets, flags } = bindHost(name, args);
+    const { model, connection, params, secrets, flags, retire } = bindHost(name, args);
+    if (args.rotateHostKey)
+      withoutStackTrace(() => unsupported(name, "rotateHostKey", "needs a connection of its own"));
     // The script is a secret to the engine, so these inputs are what a diff shows.
     super("horizon-iac:command:HorizonHost", name, declarationInputs(model), opts);
 
@@ -33,9 +35,9 @@ export class HorizonHost extends pulumi.ComponentResource {
         join(receiver([command, "--json", "--values-on-stdin", ...flags, `--claim=${digestOf(urn).slice(0, 32)}`])),
       );
     const shared = {
-      create: line("apply"),
-      update: line("apply"),
-      delete: line("destroy"),
+      create: line(retire ? "destroy" : "apply"),
+      update: line(retire ? "destroy" : "apply"),
+      delete: retire ? undefined : line("destroy"),
       stdin: pulumi.secret({ params, secrets }).apply((values) => envelope(script, values)),
       addPreviousOutputInEnv: false,
       logging: "stderr",
@@ -53,22 +55,25 @@ export class HorizonHost extends pulumi.ComponentResource {
   }
 }
 
+function unsupported(name: string, field: string, problem: string): never {
+  return refuse({
+    construct: label("HorizonHost", name),
+    field,
+    problem: `${problem}, which @pulumi/command does not support`,
+    fix: 'import HorizonHost from "horizon-iac/pulumi"',
+  });
+}
+
 function dialArgs(name: string, given: unknown): types.input.remote.ConnectionArgs {
-  const construct = label("HorizonHost", name);
   const {
     sshOptions,
+    identityFile,
     insecureSkipHostKeyCheck,
     waitSeconds = DEFAULT_WAIT_SECONDS,
     ...login
-  } = parseConnection(construct, given);
-  if (sshOptions || login.hostKey?.includes("\n")) {
-    const [field, problem] = sshOptions ? ["sshOptions", "needs OpenSSH"] : ["hostKey", "holds several keys"];
-    refuse({
-      construct,
-      field: `connection.${field}`,
-      problem: `${problem}, which @pulumi/command does not support`,
-      fix: 'import HorizonHost from "horizon-iac/pulumi"',
-    });
-  }
+  } = parseConnection(label("HorizonHost", name), given);
+  if (sshOptions) unsupported(name, "connection.sshOptions", "needs OpenSSH");
+  if (identityFile) unsupported(name, "connection.identityFile", "needs OpenSSH");
+  if (login.hostKey?.includes("\n")) unsupported(name, "connection.hostKey", "holds several keys");
   return { ...login, dialErrorLimit: Math.ceil(waitSeconds / SECONDS_PER_DIAL) };
 }

@@ -3,7 +3,7 @@ import { digestOf } from "../../lib/model/digest";
 import type { BrainOutput } from "../../lib/targets/host/report";
 import { runtimeProgram } from "../../lib/targets/host/synth";
 import { bindHost, type HorizonHostArgs } from "./host-args";
-import { declarationInputs } from "./inputs";
+import { declarationInputs } from "../binding/inputs";
 import type * as lifecycle from "./lifecycle";
 
 type Lifecycle = typeof lifecycle;
@@ -27,6 +27,8 @@ export class HorizonHost extends pulumi.dynamic.Resource {
   declare readonly brains: pulumi.Output<Record<string, BrainOutput>>;
   /** What the last refresh found on the host. */
   declare readonly drift: pulumi.Output<string[]>;
+  /** How the last apply went, in one line. */
+  declare readonly result: pulumi.Output<string>;
 
   constructor(name: string, args: HorizonHostArgs, opts: pulumi.CustomResourceOptions = {}) {
     const { model, ...binding } = bindHost(name, args);
@@ -38,8 +40,9 @@ export class HorizonHost extends pulumi.dynamic.Resource {
       runtime: digestOf(runtimeProgram()).slice(0, 12),
       brains: undefined,
       drift: undefined,
+      result: undefined,
     };
-    const additionalSecretOutputs = ["connection", "secrets", ...(opts.additionalSecretOutputs ?? [])];
+    const additionalSecretOutputs = ["connection", "secrets", "rotateHostKey", ...(opts.additionalSecretOutputs ?? [])];
     super(provider, name, inputs, { ...opts, additionalSecretOutputs }, "horizon-iac", "HorizonHost");
   }
 }

@@ -4,3 +4,5 @@ export type { ConnectionArgs, HorizonHostArgs } from "./host-args";
 export { HorizonDocker, type HorizonDockerArgs } from "./horizon-docker";
 export { HorizonImages, type HorizonImagesArgs, type Images } from "./horizon-images";
 export { HorizonKubernetes, type HorizonKubernetesArgs } from "./horizon-kubernetes";
+export { HorizonFleet, type HorizonFleetArgs } from "./horizon-fleet";
+export { BootData, type BootDataArgs } from "./boot-data";

@@ -5,20 +5,25 @@
 import { randomUUID } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import type { dynamic } from "@pulumi/pulumi";
-import { formatFault, HorizonError, isHorizonError, label } from "../../lib/model/faults";
+import { formatFault, isHorizonError, label } from "../../lib/model/faults";
 import type { Values } from "../../lib/model/model";
-import { findingLines } from "../../lib/targets/host/render/report-text";
-import { EXIT, type Report } from "../../lib/targets/host/report";
+import { driftLines, resultLine } from "../../lib/targets/host/render/report-text";
+import { type Report, reportOf } from "../../lib/targets/host/report";
 import { hostScript } from "../../lib/targets/host/synth";
-import { DEFAULT_WAIT_SECONDS, parseConnection, requireHostKey } from "../../lib/transport/connection";
+import { type Connection, DEFAULT_WAIT_SECONDS, parseConnection, requireHostKey } from "../../lib/transport/connection";
 import { callHost } from "../../lib/transport/host-client";
-import { modelOf } from "./inputs";
+import { rotateHostKey } from "../../lib/transport/rotation";
+import { modelOf } from "../binding/inputs";
+import { requireSuccess } from "../binding/outcome";
 
 export interface HostState extends Partial<Values>, Record<string, unknown> {
   readonly name: string;
   readonly connection?: unknown;
   readonly flags: string[];
+  readonly retire?: boolean;
+  readonly rotateHostKey?: unknown;
   readonly brains?: Report["brains"];
+  readonly result?: string;
   /** What the last refresh found. Anything here makes the next `up` an update. */
   readonly drift?: string[];
 }
@@ -27,35 +32,46 @@ const MOST_DRIFT_SHOWN = 50;
 /** What the engine sends in a preview for an output that is not known yet. */
 const UNKNOWN = "04da6b54-80e4-46f7-96ec-b56ff0331ba9";
 
-function inputsOf({ brains, drift, ...inputs }: HostState): HostState {
+function inputsOf({ brains, drift, result, ...inputs }: HostState): HostState {
   return inputs;
 }
 
+const labelOf = ({ name }: HostState): string => label("HorizonHost", name);
+
+function connectionOf(state: HostState, waits: boolean): Connection | undefined {
+  if (state.connection === undefined) return undefined;
+  const given = parseConnection(labelOf(state), state.connection);
+  requireHostKey(labelOf(state), given);
+  return { ...given, waitSeconds: waits ? (given.waitSeconds ?? DEFAULT_WAIT_SECONDS) : 0 };
+}
+
 async function call(state: HostState, claim: string, command: string): Promise<Report> {
-  const construct = label("HorizonHost", state.name);
-  const given = state.connection === undefined ? undefined : parseConnection(construct, state.connection);
-  if (given) requireHostKey(construct, given);
-  const waitSeconds = command === "apply" ? (given?.waitSeconds ?? DEFAULT_WAIT_SECONDS) : 0;
-  const report = await callHost({
+  const construct = labelOf(state);
+  return callHost({
     construct,
-    connection: given && { ...given, waitSeconds },
+    connection: connectionOf(state, command === "apply"),
     script: hostScript(modelOf(construct, state)),
     args: [command, ...state.flags, `--claim=${claim}`],
     values: { params: state.params, secrets: state.secrets },
   });
-  if (command !== "plan") for (const notice of report.notices) console.error(notice);
-  return report;
 }
 
 async function change(state: HostState, claim: string, command: "apply" | "destroy"): Promise<HostState> {
-  const { status, faults, proof, brains } = await call(state, claim, command);
-  if (status === EXIT.error) throw new HorizonError(faults);
-  if (proof?.violations) {
-    throw Object.assign(new Error(["The host is not isolated as declared:", ...findingLines(proof)].join("\n")), {
-      stack: "",
-    });
-  }
-  return { ...inputsOf(state), brains, drift: [] };
+  const report = await call(state, claim, command);
+  for (const notice of report.notices) console.error(notice);
+  requireSuccess(labelOf(state), report);
+  const result = `${command === "destroy" ? "Retired. " : ""}${resultLine(report)}`;
+  // Where another host then fails the deployment, no stack output tells of this one.
+  console.error(`${labelOf(state)}: ${result}`);
+  return { ...inputsOf(state), brains: report.brains ?? {}, drift: [], result };
+}
+
+async function converge(inputs: HostState, claim: string, before?: HostState): Promise<HostState> {
+  if (inputs.retire && before?.retire) return { ...inputsOf(inputs), brains: {}, drift: [], result: before.result };
+  const connection = connectionOf(inputs, true);
+  if (connection && inputs.rotateHostKey && !isDeepStrictEqual(inputs.rotateHostKey, before?.rotateHostKey))
+    await rotateHostKey(labelOf(inputs), connection, inputs.rotateHostKey);
+  return change(inputs, claim, inputs.retire ? "destroy" : "apply");
 }
 
 /** The SDK prints the stack of whatever a provider throws. */
@@ -68,7 +84,7 @@ function plainly<T>(work: Promise<T>): Promise<T> {
 export function check(_: HostState, inputs: HostState): Promise<dynamic.CheckResult> {
   try {
     const known = inputs.connection !== undefined && !JSON.stringify(inputs.connection).includes(UNKNOWN);
-    if (known) parseConnection(label("HorizonHost", inputs.name), inputs.connection);
+    if (known) parseConnection(labelOf(inputs), inputs.connection);
     return Promise.resolve({ inputs });
   } catch (error) {
     if (!isHorizonError(error)) throw error;
@@ -87,29 +103,32 @@ export function diff(_: string, state: HostState, inputs: HostState): Promise<dy
 /** The id is this resource's claim on the host. Only the holder's deletion destroys the install. */
 export async function create(inputs: HostState): Promise<dynamic.CreateResult> {
   const id = randomUUID();
-  return { id, outs: await plainly(change(inputs, id, "apply")) };
+  return { id, outs: await plainly(converge(inputs, id)) };
 }
 
 export async function update(id: string, state: HostState, inputs: HostState): Promise<dynamic.UpdateResult> {
   try {
-    return { outs: await change(inputs, id, "apply") };
+    return { outs: await converge(inputs, id, state) };
   } catch (error) {
     // The host may be part way. Recorded like this, the next `up` converges it even if the code is reverted.
-    const properties = { ...state, drift: ["the last update failed"] };
+    const properties = { ...state, retire: undefined, drift: ["the last update failed"] };
     throw Object.assign(error as Error, { id, properties, reasons: [(error as Error).message] });
   }
 }
 
 export async function read(id: string, state: HostState): Promise<dynamic.ReadResult> {
-  const { changes, faults } = await plainly(call(state, id, "plan"));
-  const lines = [...faults.map(formatFault), ...changes.map(({ about, summary }) => `${about}: ${summary}`)];
-  const hidden = lines.length - MOST_DRIFT_SHOWN;
-  const drift = [...lines.slice(0, MOST_DRIFT_SHOWN), ...(hidden > 0 ? [`and ${hidden} more`] : [])];
+  if (state.retire) return { id, props: state, inputs: inputsOf(state) };
+  // A host that cannot be read is no reason to leave the rest of a stack unread.
+  const report = await call(state, id, "plan").catch((error: unknown) => {
+    if (!isHorizonError(error)) throw error;
+    return reportOf("plan", { faults: error.faults });
+  });
+  const drift = driftLines(report, MOST_DRIFT_SHOWN);
   // The engine prints a provider's standard error, and of its state only the inputs that differ.
-  for (const line of drift) console.error(`${label("HorizonHost", state.name)} has drifted. ${line}`);
+  for (const line of drift) console.error(`${labelOf(state)} has drifted. ${line}`);
   return { id, props: { ...state, drift }, inputs: { ...inputsOf(state), ...(drift.length > 0 && { drift }) } };
 }
 
 export async function remove(id: string, state: HostState): Promise<void> {
-  await plainly(change(state, id, "destroy"));
+  if (!state.retire) await plainly(change(state, id, "destroy"));
 }

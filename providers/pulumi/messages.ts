@@ -10,6 +10,12 @@ export function withoutStackTrace<T>(work: () => T): T {
   }
 }
 
+const shown = new Set<string>();
+
+/** Each once, however many hosts it is true of. */
 export function warn(warnings: readonly Fault[]): void {
-  for (const warning of warnings) void pulumi.log.warn(formatFault(warning));
+  for (const text of warnings.map(formatFault).filter((one) => !shown.has(one))) {
+    shown.add(text);
+    void pulumi.log.warn(text);
+  }
 }

@@ -8,6 +8,7 @@ export HORIZON_LAB=${HORIZON_LAB:-/var/cache/horizon-iac-lab}
 
 # Node and git as a host script would install them, and the servers and tools that tests put on a host.
 host_packages=nodejs,git,procps,cron,slapd,ldap-utils,nslcd,libnss-ldapd,time,polkitd,tzdata,rsyslog
+host_packages+=,cloud-init,nftables,curl,e2fsprogs
 export HORIZON_LAB_ROOTFS
 HORIZON_LAB_ROOTFS=$HORIZON_LAB/rootfs-$(cksum <<<"$host_packages" | cut -d' ' -f1)
 
@@ -68,6 +69,9 @@ need_rootfs() {
   "$project/test/lab/host.sh" rootfs "$partial" "$host_packages"
   # A test starts what it needs.
   rm -f "$partial"/etc/rc?.d/S*{slapd,nslcd} "$partial"/etc/systemd/system/*.wants/{slapd,nslcd,rsyslog,apt-daily*}.*
+  # With no other source listed, cloud-init never looks for a cloud's metadata service.
+  echo 'datasource_list: [NoCloud, None]' >"$partial/etc/cloud/cloud.cfg.d/99_lab.cfg"
+  touch "$partial/etc/cloud/cloud-init.disabled"
   mv "$partial" "$HORIZON_LAB_ROOTFS"
 }
 
@@ -82,6 +86,14 @@ need_containers() {
     stop "The container tests take Kubernetes and Compose from conda-forge. Install micromamba, and run this again."
 }
 
+need_terraform() {
+  conda_install "$HORIZON_LAB/terraform" opentofu terraform terraform-provider-{docker,kubernetes,external,aws,tls} actionlint ||
+    stop "The CDKTF tests take Terraform and its providers from conda-forge. Install micromamba, and run this again."
+  export TF_CLI_CONFIG_FILE=$HORIZON_LAB/mirror/cli.tfrc
+  [[ -f $TF_CLI_CONFIG_FILE ]] || "$project/test/lab/provider-mirror.sh" "$HORIZON_LAB/mirror" "$HORIZON_LAB/terraform"
+  PATH=$HORIZON_LAB/terraform/bin:$PATH
+}
+
 need_lab() {
   ((EUID == 0)) || stop "The lab boots hosts with systemd-nspawn, which needs root. Without it: npm run test:unit"
   mkdir -p "$HORIZON_LAB"
@@ -89,4 +101,5 @@ need_lab() {
   need_rootfs
   need_pulumi
   need_containers
+  need_terraform
 }

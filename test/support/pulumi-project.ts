@@ -6,7 +6,7 @@ export function consumerFolder() {
   const folder = mkdtempSync("/var/tmp/horizon-consumer-");
   mkdirSync(`${folder}/node_modules`);
   symlinkSync(PROJECT, `${folder}/node_modules/horizon-iac`);
-  for (const name of ["@pulumi", "@types", "constructs", "typescript"]) {
+  for (const name of ["@pulumi", "@types", "cdktf", "cdktn", "constructs", "typescript"]) {
     symlinkSync(`${PROJECT}/node_modules/${name}`, `${folder}/node_modules/${name}`);
   }
   return folder;

@@ -1,0 +1,88 @@
+import * as z from "zod/mini";
+import { type BindingProps, seal } from "../../lib/constructs/bind";
+import { readInventory } from "../../lib/documents/inventory";
+import { type AnyHost, hostFault, hostFields, hostName, type InventoryHost } from "../../lib/fleet/inventory";
+import { planRollout } from "../../lib/fleet/rollout";
+import { type Fault, label, refuseAny } from "../../lib/model/faults";
+import type { Model } from "../../lib/model/model";
+import { anything, parse, props } from "../../lib/model/parse";
+import { select } from "../../lib/model/selection";
+import { missingValues } from "../../lib/model/values";
+import { bindProps } from "./arguments";
+import type { RunProps } from "./flags";
+import type { ConnectionProps, HostProps } from "./host";
+
+export interface FleetProps<Value, Text, Port, Flag> extends BindingProps<Value>, RunProps<Flag> {
+  /** The path of a YAML, JSON or CSV file, or the hosts themselves. */
+  readonly inventory: string | readonly InventoryHost<Text, Port>[];
+  /** How to log in to every host. The inventory's columns win. */
+  readonly connection?: Omit<ConnectionProps<Text, Port>, "host">;
+  /**
+   * How many hosts change at once, after the canaries.
+   * @default 5
+   */
+  readonly batchSize?: number;
+}
+
+export interface Member<Value, Text, Port, Flag> {
+  readonly name: string;
+  readonly args: HostProps<Value, Text, Flag | boolean> & { readonly connection: ConnectionProps<Text, Port> };
+}
+
+const listedHost = props({
+  name: hostName,
+  ...hostFields,
+  ...{ host: anything, port: anything, user: anything, hostKey: anything, params: anything, place: anything },
+});
+
+function hostsOf(
+  construct: string,
+  inventory: unknown,
+  faults: Fault[],
+): { hosts: AnyHost[]; warnings: readonly Fault[] } {
+  if (typeof inventory === "string") return readInventory(inventory);
+  const listed = parse(z.object({ inventory: z.array(listedHost) }), { inventory }, construct, faults);
+  return { hosts: (listed?.inventory ?? []) as AnyHost[], warnings: [] };
+}
+
+/** The arguments of each host's binding, in waves. Every host is checked before the engine hears of the first. */
+export function bindFleet<Value, Text, Port, Flag>(
+  construct: string,
+  args: FleetProps<Value, Text, Port, Flag>,
+  ownProps: z.core.$ZodLooseShape = {},
+): { waves: Member<Value, Text, Port, Flag>[][]; warnings: readonly Fault[] } {
+  const batchSize = z.optional(z.int().check(z.minimum(1)));
+  const shape = { inventory: anything, connection: anything, verify: anything, takeOver: anything, batchSize };
+  const { faults } = bindProps(construct, args, { ...shape, ...ownProps }, "elsewhere");
+  const { hosts, warnings } = hostsOf(construct, args.inventory, faults);
+  refuseAny(faults);
+
+  const { install, secrets, verify, takeOver } = args;
+  const whole = seal(install);
+  const waves = planRollout(construct, whole, hosts, args).map((wave) =>
+    wave.map(({ host: entry, brains }): Member<Value, Text, Port, Flag> => {
+      const { name, host, port, user, hostKey, retire } = entry;
+      const own = Object.entries({ host, port, user, hostKey }).filter(([, value]) => value !== undefined);
+      const connection = { ...args.connection, ...Object.fromEntries(own) } as ConnectionProps<Text, Port>;
+      const params = { ...args.params, ...entry.params } as Record<string, Value>;
+      const member = { install, brains, connection, params, secrets, verify, takeOver, retire };
+      faults.push(...checkMember(entry, select(construct, whole, "elsewhere", brains), member));
+      return { name, args: member };
+    }),
+  );
+  refuseAny(faults);
+  return { waves, warnings };
+}
+
+function checkMember(host: AnyHost, model: Model, args: Member<unknown, unknown, unknown, unknown>["args"]): Fault[] {
+  const { hostKey, insecureSkipHostKeyCheck } = args.connection;
+  const fix = "give the content of its /etc/ssh/ssh_host_ed25519_key.pub";
+  return [
+    ...(hostKey === undefined && !insecureSkipHostKeyCheck ? [hostFault(host, "hostKey", "is required", fix)] : []),
+    ...missingValues(model, args).map((fault) => ({
+      ...fault,
+      construct: label("Host", host.name),
+      place: host.place,
+    })),
+  ];
+}
