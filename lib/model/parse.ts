@@ -99,8 +99,9 @@ function suggest(key: string, known: string[]): string {
     : `remove it; the props are ${known.join(", ")}`;
 }
 
-/** What Pulumi's outputs and CDKTF's tokens turn into as text. A number token is a double near -1.888e289. */
-export const ENGINE_PLACEHOLDER = /Calling \[to(?:String|JSON)\] on an \[Output<T>\]|[$#&]\{TfToken\[|-1\.888\d+e\+289/;
+/** What Pulumi's outputs and CDKTF's tokens turn into as text. Number tokens are doubles near -8.109e298 and -1.888e289. */
+export const ENGINE_PLACEHOLDER =
+  /Calling \[to(?:String|JSON)\] on an \[Output<T>\]|[$#&]\{TfToken\[|-8\.109\d+e\+298|-1\.888\d+e\+289/;
 
 export function isEngineOutput(value: unknown): boolean {
   if (typeof value === "string" || typeof value === "number") return ENGINE_PLACEHOLDER.test(String(value));
