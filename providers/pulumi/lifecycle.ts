@@ -29,6 +29,7 @@ export interface HostState extends Partial<Values>, Record<string, unknown> {
 }
 
 const MOST_DRIFT_SHOWN = 50;
+const RETIRED = "Retired.";
 /** What the engine sends in a preview for an output that is not known yet. */
 const UNKNOWN = "04da6b54-80e4-46f7-96ec-b56ff0331ba9";
 
@@ -60,14 +61,14 @@ async function change(state: HostState, claim: string, command: "apply" | "destr
   const report = await call(state, claim, command);
   for (const notice of report.notices) console.error(notice);
   requireSuccess(labelOf(state), report);
-  const result = `${command === "destroy" ? "Retired. " : ""}${resultLine(report)}`;
+  const result = command === "destroy" ? RETIRED : resultLine(report);
   // Where another host then fails the deployment, no stack output tells of this one.
   console.error(`${labelOf(state)}: ${result}`);
   return { ...inputsOf(state), brains: report.brains ?? {}, drift: [], result };
 }
 
 async function converge(inputs: HostState, claim: string, before?: HostState): Promise<HostState> {
-  if (inputs.retire && before?.retire) return { ...inputsOf(inputs), brains: {}, drift: [], result: before.result };
+  if (inputs.retire && before?.retire) return { ...inputsOf(inputs), brains: {}, drift: [], result: RETIRED };
   const connection = connectionOf(inputs, true);
   if (connection && inputs.rotateHostKey && !isDeepStrictEqual(inputs.rotateHostKey, before?.rotateHostKey))
     await rotateHostKey(labelOf(inputs), connection, inputs.rotateHostKey);
@@ -111,7 +112,9 @@ export async function update(id: string, state: HostState, inputs: HostState): P
     return { outs: await converge(inputs, id, state) };
   } catch (error) {
     // The host may be part way. Recorded like this, the next `up` converges it even if the code is reverted.
-    const properties = { ...state, retire: undefined, drift: ["the last update failed"] };
+    // The SDK cannot send undefined here, and the engine would wait for ever.
+    const { retire, ...kept } = state;
+    const properties = { ...kept, drift: ["the last update failed"] };
     throw Object.assign(error as Error, { id, properties, reasons: [(error as Error).message] });
   }
 }
