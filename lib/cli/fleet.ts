@@ -28,10 +28,10 @@ export async function surveyFleet(
 ): Promise<void> {
   const { hosts: listed } = readInventory(options.inventory);
   const construct = label("Inventory", options.inventory);
-  const assignments: Assignment<InventoryHost>[] = whole
-    ? planRollout(construct, whole, listed, { brains: selectorOf(options.brains) }).flat()
-    : listed.map((host) => ({ host: { ...host, host: host.host ?? host.name }, brains: [] }));
   const login = loginOf(options);
+  const assignments: Assignment<InventoryHost>[] = whole
+    ? planRollout(construct, whole, listed, { brains: selectorOf(options.brains), port: login.port }).flat()
+    : listed.map((host) => ({ host: { ...host, host: host.host ?? host.name }, brains: [] }));
 
   async function survey({ host: entry, brains }: Assignment<InventoryHost>): Promise<Report> {
     const { name, host, port = login.port, user = login.user, hostKey = login.hostKey, params } = entry;

@@ -3,6 +3,7 @@ import { MEGABYTE } from "./text";
 
 export const LARGEST_EXPANSION = 32 * MEGABYTE;
 export const DEEPEST = 64;
+export const TOO_DEEP = { problem: `is nested more than ${DEEPEST} deep`, fix: "flatten it" };
 /** What a value counts for beside its text, so that many small ones are bounded too. */
 const BYTES_PER_VALUE = 16;
 
@@ -26,7 +27,7 @@ export function resolveAliases(root: Node, stop: Stop): Map<Alias, Node> {
       stop(node, `is past the limit of ${LARGEST_EXPANSION / MEGABYTE} MB with its aliases expanded`, "repeat less");
     return extent;
   }
-  const tooDeep = (node: Node): never => stop(node, `is nested more than ${DEEPEST} deep`, "flatten it");
+  const tooDeep = (node: Node): never => stop(node, TOO_DEEP.problem, TOO_DEEP.fix);
 
   function follow(alias: Alias): Extent {
     const target =

@@ -103,7 +103,8 @@ export function readHostRows(construct: string, file: string, faults: Fault[]): 
 
   function entryOf(row: Row): HostEntry {
     const [own, params]: [Record<string, unknown>, Record<string, string>] = [{}, {}];
-    const parts = new Map<string, Spot>();
+    const paramParts = new Map<string, Spot>();
+    const parts = new Map<string, Spot>([["params", { place: placeOf(row, 0), parts: paramParts }]]);
     const cellOf = (field: string): string => row.cells[fields.indexOf(field)] ?? "";
     const name = cellOf("name") || cellOf("host");
     const fault = (field: string, column: number, problem: string, fix: string): void =>
@@ -115,8 +116,9 @@ export function readHostRows(construct: string, file: string, faults: Fault[]): 
         fault("row", column, "has more cells than the header", "put a cell that holds the delimiter in quotes");
       if (field === undefined || cell === "") continue;
       if (isGarbled(cell)) fault(field, column, GARBLED.problem, GARBLED.fix);
-      parts.set(field, spotOf(placeOf(row, column)));
-      if (field.startsWith("params.")) params[field.slice("params.".length)] = cell;
+      const param = PARAM_COLUMN.exec(field)?.[1];
+      (param === undefined ? parts : paramParts).set(param ?? field, spotOf(placeOf(row, column)));
+      if (param !== undefined) params[param] = cell;
       else if (field !== "name") own[field] = valueOf(field, cell);
     }
     // A total or a note below the table must not pass for a machine.

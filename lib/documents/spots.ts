@@ -1,5 +1,3 @@
-import { toDotPath } from "zod/v4/core";
-
 /** Where a value stands in its file, and where its parts do. */
 export interface Spot {
   readonly place: string;
@@ -8,15 +6,16 @@ export interface Spot {
 
 /** The spot at `path`, or the nearest one above it. */
 export function spotAt(spot: Spot, ...path: (string | number)[]): Spot {
-  return path.reduce((outer, key) => outer.parts.get(key) ?? outer, spot);
+  const [key, ...rest] = path;
+  const part = key === undefined ? undefined : spot.parts.get(key);
+  return part ? spotAt(part, ...rest) : spot;
 }
 
+/** One step of a path as zod writes it: `[1]`, `["a-b"]` or `.name`. */
+const STEP = /\[(0|[1-9]\d*|"(?:[^"\\\p{Cc}]|\\["\\])*")\]|[^.[]+/gu;
+
 /** The place of a fault's field, such as `env.BUCKET` or `humans[1]`, or of the nearest value that holds it. */
-export function placeOfField(spot: Spot, field: string, path: (string | number)[] = []): string {
-  for (const [key, part] of spot.parts) {
-    const prefix = toDotPath([...path, key]);
-    if (field.startsWith(prefix) && /^([.[]|$)/.test(field.slice(prefix.length)))
-      return placeOfField(part, field, [...path, key]);
-  }
-  return spot.place;
+export function placeOfField(spot: Spot, field: string): string {
+  const path = [...field.matchAll(STEP)].map(([name, json]) => (json ? (JSON.parse(json) as string | number) : name));
+  return spotAt(spot, ...path).place;
 }

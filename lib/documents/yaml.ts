@@ -1,8 +1,9 @@
-import { isAlias, isMap, isScalar, isSeq, LineCounter, type Node, parseAllDocuments, type Scalar } from "yaml";
+import { isAlias, isMap, isScalar, isSeq, LineCounter, type Node, type Scalar } from "yaml";
 import { quoted, refuse } from "../model/faults";
 import { resolveAliases, type Stop } from "./aliases";
 import { Expectation } from "./expectation";
 import type { Spot } from "./spots";
+import { parseDocuments, type StopAt } from "./syntax";
 import { GARBLED, isGarbled, readText } from "./text";
 
 export interface Reading<Value = unknown> {
@@ -24,24 +25,14 @@ export function readYaml(construct: string, file: string, schema: object): Readi
     return `${file}:${Math.max(line, 1)}:${col}`;
   };
   const placeOf = (node: Node): string => placeAt(node.range?.[0] ?? 0);
-  const stopAt = (place: string, problem: string, fix: string): never =>
-    refuse({ construct, field: "content", problem, fix, place });
-  const stop: Stop = (node, problem, fix) => stopAt(placeOf(node), problem, fix);
+  const stopAt: StopAt = (offset, problem, fix) =>
+    refuse({ construct, field: "content", problem, fix, place: placeAt(offset) });
+  const stop: Stop = (node, problem, fix) => stopAt(node.range?.[0] ?? 0, problem, fix);
 
-  const documents = parseAllDocuments(readText(construct, file), {
-    lineCounter,
-    schema: /\.json$/i.test(file) ? "json" : "core",
-    merge: false,
-    resolveKnownTags: false,
-    prettyErrors: false,
-    // The library's own check takes quadratic time.
-    uniqueKeys: false,
-  });
-  // A warning is an unknown tag such as !Ref, whose meaning would be lost.
-  const [error] = documents.flatMap(({ errors, warnings }) => [...errors, ...warnings]);
-  if (error) stopAt(placeAt(error.pos[0]), `cannot be read (${error.message})`, "correct the syntax");
+  const isJson = /\.json$/i.test(file);
+  const documents = parseDocuments(readText(construct, file), isJson, lineCounter, stopAt);
   const [root, second] = documents.flatMap(({ contents }) => (isEmpty(contents) ? [] : [contents as Node]));
-  if (!root) return stopAt(placeAt(0), "is empty", "see the manual for its form");
+  if (!root) return stopAt(0, "is empty", "see the manual for its form");
   if (second) stop(second, "holds a second document", "keep one");
   if (!isMap(root)) stop(root, "is not a map of names to values", "see the manual for its form");
 

@@ -15,6 +15,8 @@ export interface Assignment<Host> {
 export interface RolloutOptions {
   readonly brains?: Selector;
   readonly batchSize?: number;
+  /** The port of the hosts that name none. */
+  readonly port?: unknown;
 }
 
 /**
@@ -25,13 +27,13 @@ export function planRollout<Host extends AnyHost>(
   construct: string,
   whole: Model,
   hosts: readonly Host[],
-  { brains: selector, batchSize = DEFAULT_BATCH_SIZE }: RolloutOptions = {},
+  { brains: selector, batchSize = DEFAULT_BATCH_SIZE, port = 22 }: RolloutOptions = {},
 ): Assignment<Host>[][] {
   checkHostCount(construct, hosts.length);
   const eligible = new Set(select(construct, whole, "elsewhere", selector).brains.map(({ name }) => name));
   const brains = whole.brains.filter(({ name }) => eligible.has(name));
   const staying = hosts.filter(({ retire }) => !retire);
-  const faults = [...duplicates(hosts), ...unmatchedLabels(whole, brains, staying)];
+  const faults = [...duplicates(hosts, port), ...unmatchedLabels(whole, brains, staying)];
 
   const declared = paramNames(whole);
   const assign = (host: Host): Assignment<Host> => {
@@ -57,9 +59,9 @@ export function checkHostCount(construct: string, count: number): void {
   if (count > MOST_HOSTS) stop(`${count} are past the limit of ${MOST_HOSTS}`, "split them between stacks");
 }
 
-function* duplicates(hosts: readonly AnyHost[]): Iterable<Fault> {
+function* duplicates(hosts: readonly AnyHost[], usualPort: unknown): Iterable<Fault> {
   const addressOf = (one: AnyHost): unknown => {
-    const { host = one.name, port = 22 } = one;
+    const { host = one.name, port = usualPort } = one;
     const isKnown = typeof host === "string" && typeof port === "number";
     return isKnown ? `${host.toLowerCase().replace(/\.$/, "")} ${port}` : one;
   };

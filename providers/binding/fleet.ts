@@ -59,7 +59,8 @@ export function bindFleet<Value, Text, Port, Flag>(
 
   const { install, secrets, verify, takeOver } = args;
   const whole = seal(install);
-  const waves = planRollout(construct, whole, hosts, args).map((wave) =>
+  const options = { brains: args.brains, batchSize: args.batchSize, port: args.connection?.port };
+  const waves = planRollout(construct, whole, hosts, options).map((wave) =>
     wave.map(({ host: entry, brains }): Member<Value, Text, Port, Flag> => {
       const { name, host, port, user, hostKey, retire } = entry;
       const own = Object.entries({ host, port, user, hostKey }).filter(([, value]) => value !== undefined);

@@ -1,0 +1,3 @@
+name: horizon-fleet
+description: Horizon AIOS brains on a fleet of Linux hosts
+runtime: nodejs

@@ -1,0 +1,21 @@
+# yaml-language-server: $schema=node_modules/horizon-iac/dist/schema/declaration.json
+version: 1
+id: aios
+instructions: Never push to a default branch.
+
+brains:
+  # With no hostLabels, it runs on every host.
+  caretaker:
+    role: Summarises the state of its host.
+
+  code_review:
+    role: Reviews pull requests.
+    hostLabels: [review]
+    grants:
+      backend-api: { access: read, reason: Reviews it. }
+
+  docs_writer:
+    role: Keeps the handbook current.
+    hostLabels: [docs]
+    grants:
+      handbook: { access: write, reason: Edits it. }
