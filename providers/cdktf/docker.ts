@@ -70,8 +70,9 @@ export class DockerConstruct extends Construct {
       const address = volumes.get(volume)?.address;
       const source = address === undefined ? scopedName(binding, volume) : embed(`${address}.name`);
       // One file of a volume is found by its path on the daemon's machine, which need not be ours.
+      // With any volume option, the provider refuses a daemon before Docker 26.
       return file === undefined
-        ? { target, read_only: readOnly, type: "volume", source, volume_options: { no_copy: true, labels } }
+        ? { target, read_only: readOnly, type: "volume", source }
         : { target, read_only: readOnly, type: "bind", source: `${embed(`${address}.mountpoint`)}/${file}` };
     };
 

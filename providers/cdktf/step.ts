@@ -63,7 +63,9 @@ async function change(step: Step, command: "apply" | "destroy"): Promise<void> {
     connection: connectionOf(step, command === "apply"),
     script: renderScript(readFileSync(join(__dirname, RUNTIME_FILE), "utf8"), model),
     args: [
-      ...[command, `--claim=${step.claim}`],
+      command,
+      // A claim would make it a deletion, which spares a host that another resource of the stack holds.
+      ...(isOn(target.retire) ? [] : [`--claim=${step.claim}`]),
       ...flagsOf(target.stack, { takeOver: isOn(step.takeOver), verify: !isOff(step.verify) }),
       ...(command === "apply" && answeredDrift !== undefined ? [`--answered-drift=${answeredDrift}`] : []),
     ],

@@ -90,8 +90,9 @@ export class HorizonDocker extends pulumi.ComponentResource {
         mounts: container.mounts.map(({ volume, file, ...mount }) => {
           const { name: source, mountpoint } = volumes.get(volume) as Docker.Volume;
           // One file of a volume is found by its path on the daemon's machine, which need not be ours.
+          // With any volume option, the provider refuses a daemon before Docker 26.
           return file === undefined
-            ? { ...mount, type: "volume", source, volumeOptions: { noCopy: true } }
+            ? { ...mount, type: "volume", source }
             : { ...mount, type: "bind", source: pulumi.interpolate`${mountpoint}/${file}` };
         }),
         envs: Object.entries(container.environment).map(

@@ -6,6 +6,7 @@ import { R, SYS } from "../support/lab-host";
 import { runWithMocks } from "../support/record-pulumi";
 import { must } from "../support/shell";
 import { expectTables } from "../support/tables";
+import { TerraformProject } from "../support/terraform-project";
 
 const lab = new LabDocker();
 const GATEWAY = "172.17.0.1";
@@ -309,3 +310,31 @@ test.each(["shared", "per-brain"])(
     await lab.sh(`docker rm -f $(docker ps -q -f label=horizon.aios/deployment=${name})`);
   },
 );
+
+test.each([
+  ["shared", "terraform", "cdktf"],
+  ["per-brain", "tofu", "cdktn"],
+])("the Docker provider applies HorizonDocker, %s, under %s", async (layout, program, engine) => {
+  const project = new TerraformProject(program, engine);
+  const name = `terraform-${layout}`;
+  project.env = { ...lab.env, TF_VAR_secret: SECRET, TF_VAR_name: name };
+  const shell = (script) => must(lab.cli("shell", "alpha", "--docker", name, "--", ...sh(script)));
+  await project.synth(`
+    provider("docker", "kreuzwerker/docker", { host: "${lab.env.DOCKER_HOST}" });
+    new horizon.HorizonDocker(stack, "main", {
+      install: declare(${JSON.stringify(declaration("v1"))}), layout: "${layout}", build: { baseImage: "${BASE_IMAGE}" },
+      name: variable("name", { sensitive: false }).stringValue,
+      params: { bucket: "\${late}" }, secrets: { api_key: variable("secret").stringValue } })`);
+  await project.run("init");
+  expect(await project.apply()).not.toContain("marker-7f3a");
+  expect(await lab.verify(lab.declare(declaration("v1")), "--docker", name)).toMatchObject({ status: 0, problems: [] });
+  expect(await shell('echo kept >work; echo "$BUCKET|$API_KEY|$AWKWARD"')).toBe(`\${late}|${SECRET}|${AWKWARD}`);
+  await project.expectNoChanges();
+
+  await project.run("destroy", "-auto-approve");
+  project.env.TF_VAR_secret = "rotated";
+  await project.apply();
+  expect(await shell("cat work; echo $API_KEY")).toBe("kept\nrotated");
+  await lab.sh(`docker rm -f $(docker ps -q -f label=horizon.aios/deployment=${name})`);
+  project.remove();
+});

@@ -3,10 +3,11 @@ import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { BRAINS_GID, uidOf } from "../../lib/model/uid";
 import { jobObjectName } from "../../lib/targets/kubernetes/names";
 import { LabCluster, NODE } from "../support/lab-cluster";
-import { serveInSandbox } from "../support/lab-docker";
+import { SANDBOX, serveInSandbox } from "../support/lab-docker";
 import { LabHost, R, SYS } from "../support/lab-host";
 import { runWithMocks } from "../support/record-pulumi";
 import { must } from "../support/shell";
+import { TerraformProject } from "../support/terraform-project";
 
 const lab = new LabCluster();
 const SECRET = "marker-7f3a $(HOME) 'q'";
@@ -76,7 +77,7 @@ beforeAll(async () => {
   images = await lab.build("context", "v1");
   await lab.addVolumes(1, "team");
   await lab.sh(`chgrp ${BRAINS_GID} disk-0; chmod 2770 disk-0`);
-  await lab.addVolumes(10);
+  await lab.addVolumes(14);
   writeFileSync(`${lab.folder}/params.json`, JSON.stringify({ bucket: "bucket $(HOME)" }));
 });
 afterAll(() => lab.stop());
@@ -370,4 +371,37 @@ test("the inputs of two HorizonKubernetes share a cluster, and pass verify", asy
     resources.filter(({ inputs }) => JSON.stringify(inputs).includes("marker-7f3a")).map(({ type }) => type),
   ).toEqual(Array(2).fill("kubernetes:core/v1:Secret"));
   expect(readFileSync(`${lab.folder}/seen.json`, "utf8")).toContain("horizon.aios/secret-version");
+});
+
+test("the Kubernetes provider applies HorizonKubernetes, and its destroy spares the claims", async () => {
+  const project = new TerraformProject();
+  project.wrapper = [SANDBOX, "run", lab.cluster];
+  project.env = { TF_VAR_secret: SECRET, TF_VAR_namespace: "terraform" };
+  const { alpha } = declaration().brains;
+  const resources = { requests: { cpu: "0.01" }, limits: { memory: "1024Mi" } };
+  const spec = { ...declaration(), brains: { alpha: { ...alpha, grants: { api: "read" }, pod: { resources } } } };
+  await project.synth(`
+    provider("kubernetes", "hashicorp/kubernetes", { config_path: "${lab.env.KUBECONFIG}" });
+    new horizon.HorizonKubernetes(stack, "main", {
+      install: declare(${JSON.stringify(spec)}), images: ${JSON.stringify(images)},
+      namespace: variable("namespace", { sensitive: false }).stringValue,
+      params: { bucket: "\${late} $(HOME)" }, secrets: { api_key: variable("secret").stringValue } })`);
+  await project.run("init");
+  expect(await project.apply()).not.toContain("marker-7f3a");
+  expect(await lab.verify(lab.declare(spec), "--namespace", "terraform")).toMatchObject({ status: 0, problems: [] });
+  expect(await as("alpha", 'echo "$BUCKET|$API_KEY|$AWKWARD"', "terraform")).toBe(
+    `\${late} $(HOME)|${SECRET}|${AWKWARD}`,
+  );
+  await project.expectNoChanges();
+
+  project.env.TF_VAR_secret = "rotated";
+  await project.apply();
+  await lab.ready("terraform");
+  expect(await as("alpha", "echo $API_KEY", "terraform")).toBe("rotated");
+
+  expect((await project.try("destroy", "-auto-approve")).out.replace(/\s+/g, " ")).toMatch(/holds the brains' work/);
+  expect(await lab.sh("kubectl -n terraform get statefulsets,pvc -o name")).toMatch(
+    /^(persistentvolumeclaim.*\n?){2}$/,
+  );
+  project.remove();
 });

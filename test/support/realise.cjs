@@ -19,8 +19,7 @@ const reveal = (inputs) => JSON.parse(JSON.stringify(inputs), (_, value) => (val
 function container(inputs) {
   const { name, capabilities, networksAdvanced, wait } = inputs;
   const mounts = inputs.mounts.map(
-    ({ type, source, target, readOnly, volumeOptions }) =>
-      `type=${type},source=${source},target=${target},readonly=${readOnly}${volumeOptions?.noCopy ? ",volume-nocopy" : ""}`,
+    ({ type, source, target, readOnly }) => `type=${type},source=${source},target=${target},readonly=${readOnly}`,
   );
   run([
     ...[
