@@ -91,7 +91,7 @@ async function withNewHostKey(options: TargetOptions, file: string): Promise<Tar
     const fix = "give the first host key's public half with --host-key";
     refuse({ construct: TARGET, field: "--new-host-key", problem: "needs the key that it replaces", fix });
   }
-  const [privateKey, hostKey] = [readFileSync(file, "utf8"), publicKeyOf(TARGET, file)];
+  const [hostKey, privateKey] = [publicKeyOf(TARGET, "--new-host-key", file), readFileSync(file, "utf8")];
   await rotateHostKey(TARGET, { ...connection, hostKey }, { from: connection.hostKey, privateKey });
   return { ...options, hostKey };
 }

@@ -72,7 +72,7 @@ function forHost(whole: Model, options: SynthOptions): Synthesis {
 function forCloudInit(whole: Model, options: SynthOptions): Synthesis {
   const { disk, sshKey, firstHostKey, scriptUrl } = options;
   const model = selected(whole, "elsewhere", options);
-  const firstKey = firstHostKey === undefined ? undefined : publicKeyOf(CONSTRUCT, firstHostKey);
+  const firstKey = firstHostKey === undefined ? undefined : publicKeyOf(CONSTRUCT, "--first-host-key", firstHostKey);
   const artifacts = synthCloudInit(CONSTRUCT, model, {
     disk,
     scriptUrl,

@@ -46,15 +46,15 @@ export async function rotateHostKey(construct: string, connection: Connection, g
   if (status !== 0) stop(`the key could not be installed (${stderr.trim()})`, "remove the cause, and run it again");
 }
 
-export function publicKeyOf(construct: string, privateKeyFile: string): string {
+export function publicKeyOf(construct: string, flag: string, privateKeyFile: string): string {
   const { stdout, stderr } = spawnSync("ssh-keygen", ["-y", "-P", "", "-f", privateKeyFile], { encoding: "utf8" });
   return (
     field.hostKey.safeParse(stdout).data ??
     refuse({
       construct,
-      field: privateKeyFile,
-      problem: `is not a usable private key (${String(stderr).trim().split("\n").at(-1)})`,
-      fix: "make one with `ssh-keygen -t ed25519 -N ''`",
+      field: flag,
+      problem: `is not a usable private key (${String(stderr).trim().split(/\r?\n/).at(-1)})`,
+      fix: "give a file that only you can read, as `ssh-keygen -t ed25519 -N ''` makes",
     })
   );
 }

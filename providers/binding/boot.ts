@@ -1,9 +1,11 @@
+import * as z from "zod/mini";
 import { compile } from "../../lib/constructs/compile";
 import type { HorizonInstall } from "../../lib/constructs/horizon-install";
 import { type Fault, refuseAny } from "../../lib/model/faults";
 import { anything, parse, props } from "../../lib/model/parse";
 import { DEPLOY_USER } from "../../lib/targets/cloud-init/boot-paths";
 import { cloudConfig } from "../../lib/targets/cloud-init/cloud-config";
+import { device } from "../../lib/targets/cloud-init/fields";
 import type { ConnectionProps, Rotation } from "./host";
 
 export interface BootProps<Text> {
@@ -37,12 +39,15 @@ export interface KeyPair<Text> {
 export interface Boot<Text> {
   readonly config: object;
   readonly publicKey: Text;
+  readonly loginKey: Text;
+  readonly hostKey: Text;
   readonly access: (machine: Machine<Text>) => Access<Text>;
 }
 
-export function rootOf(construct: string, args: BootProps<unknown>): string {
+/** Checks the props. `diskIsLate` says that the engine has yet to resolve the disk's path. */
+export function rootOf(construct: string, args: BootProps<unknown>, diskIsLate: boolean): string {
   const faults: Fault[] = [];
-  parse(props({ install: anything, disk: anything }), args, construct, faults);
+  parse(props({ install: anything, disk: diskIsLate ? anything : z.optional(device) }), args, construct, faults);
   refuseAny(faults);
   return compile(args.install).root;
 }
@@ -53,6 +58,8 @@ export function bootOf<Text>(root: string, disk: unknown, newKey: (name: string)
   return {
     config: cloudConfig({ root, disk, sshKey: login.publicKey, firstHostKey: first.privateKey }),
     publicKey: login.publicKey,
+    loginKey: login.privateKey,
+    hostKey: lasting.publicKey,
     access: ({ host, machine }) => ({
       connection: { host, user: DEPLOY_USER as Text, privateKey: login.privateKey, hostKey: lasting.publicKey },
       rotateHostKey: { machine, from: first.publicKey, privateKey: lasting.privateKey },

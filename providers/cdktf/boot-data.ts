@@ -14,18 +14,25 @@ export class BootDataConstruct extends Construct {
   readonly userData: string;
   /** The login's public key, for a cloud that insists on one. */
   readonly publicKey: string;
+  /** The login's private key, which is sensitive. */
+  readonly loginKey: string;
+  /** The host's public key from the first apply on. */
+  readonly hostKey: string;
   readonly access: (machine: Machine<string>) => Access<string>;
 
   constructor(engine: Engine, scope: Construct, id: string, props: BootDataProps) {
     super(scope, id);
     const blocks = new Blocks(engine, this, label("BootData", id));
-    const { config, publicKey, access } = bootOf(rootOf(blocks.construct, props), props.disk, (purpose) => {
+    const root = rootOf(blocks.construct, props, blocks.isToken(props.disk));
+    const { config, publicKey, loginKey, hostKey, access } = bootOf(root, props.disk, (purpose) => {
       const { address } = blocks.resource(purpose, "tls_private_key", { algorithm: "ED25519" });
       const half = (name: string): string => blocks.token(embed(`${address}.${name}_key_openssh`));
       return { publicKey: half("public"), privateKey: half("private") };
     });
     this.userData = blocks.token(CLOUD_CONFIG_HEADER + embed(`jsonencode(${blocks.expression(blocks.lift(config))})`));
     this.publicKey = publicKey;
+    this.loginKey = loginKey;
+    this.hostKey = hostKey;
     this.access = access;
   }
 }

@@ -11,7 +11,7 @@ function fstabPath(path: string): string {
   return path.replaceAll("\\", "\\134").replaceAll(" ", "\\040");
 }
 
-/** Safe to run at any time: it formats only a disk that holds nothing, and hides no files. */
+/** Safe to run at any time: it formats only a disk with no signature, and hides no files. */
 export function readyScript(root: string): string {
   return `#!/bin/sh
 # ${BRAND}: prepares this VM. The first boot runs it, and so does each apply.
@@ -41,7 +41,8 @@ if [ -e ${BOOT.disk} ] && ! mountpoint -q "$root"; then
   mount "$disk" "$root" || stop "$disk holds something that cannot be mounted. Fix: attach a blank disk, or ours."
 fi
 if [ -e ${BOOT.disk} ] && ! findmnt --fstab --mountpoint "$root" >/dev/null; then
-  uuid=$(blkid -p -o value -s UUID "$(cat ${BOOT.disk})")
+  uuid=$(findmnt --noheadings --output SOURCE --mountpoint "$root" | xargs blkid -p -o value -s UUID) ||
+    stop "what is mounted at $root is not a disk. Fix: unmount it, and apply again."
   printf '\\nUUID=%s %s auto defaults,nofail 0 2\\n' "$uuid" ${quote(fstabPath(root))} >>/etc/fstab
   systemctl daemon-reload
 fi

@@ -2,12 +2,12 @@ import * as z from "zod/mini";
 import { digestOf } from "../../model/digest";
 import { type Fault, refuse, refuseAny } from "../../model/faults";
 import { type Model, paramNames, secretNames } from "../../model/model";
-import { must, mustQuietly, parse } from "../../model/parse";
+import { parse } from "../../model/parse";
 import { sshKey } from "../../model/schema";
-import { isWebhook } from "../../model/values";
 import { type Artifact, yamlArtifact } from "../artifact";
 import { hostScript, synthHost } from "../host/synth";
 import { CLOUD_CONFIG_HEADER, cloudConfig } from "./cloud-config";
+import { device, scriptUrl } from "./fields";
 
 /** EC2's limit. Azure allows 64 KB, and Google 256 KB. */
 export const LARGEST_BOOT_DATA = 16 * 1024;
@@ -18,14 +18,6 @@ export interface BootOptions {
   readonly firstHostKey?: string;
   readonly scriptUrl?: string;
 }
-
-const FLAGS = {
-  disk: z.string().check(must((path) => /^\/dev\/\S+$/.test(path), "is not a device", "give a path below /dev")),
-  url: z.string().check(
-    mustQuietly(isWebhook, "is not an http or https URL", "give the whole URL"),
-    mustQuietly((url) => !/^\w+:\/\/[^/]*@/.test(url), "holds a credential", "serve the script without one"),
-  ),
-};
 
 /** With no engine to follow, nothing would hand these over or rotate the key. */
 function checkUnattended(construct: string, model: Model, { firstHostKey }: BootOptions): Fault[] {
@@ -47,10 +39,10 @@ export function synthCloudInit(construct: string, model: Model, options: BootOpt
   const faults = url === undefined ? [] : checkUnattended(construct, model, options);
   const checked = (schema: z.ZodMiniString, flag: string, value?: string): string | undefined =>
     parse(z.optional(schema), value, construct, faults, flag);
-  checked(FLAGS.url, "--script-url", url);
+  checked(scriptUrl, "--script-url", url);
   const config = cloudConfig({
     root: model.root,
-    disk: checked(FLAGS.disk, "--disk", options.disk),
+    disk: checked(device, "--disk", options.disk),
     sshKey: checked(sshKey, "--ssh-key", options.sshKey),
     firstHostKey,
     script: url === undefined ? undefined : { url, sha256: digestOf(hostScript(model)) },
