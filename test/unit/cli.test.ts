@@ -13,28 +13,37 @@ function check(name: string, source: string, ...args: string[]) {
   return cli(["check", name, ...args], { cwd });
 }
 
-const examples = readdirSync(`${PROJECT}/examples`).map((name) => `examples/${name}`);
-const stacks = readdirSync(`${PROJECT}/stacks`);
-test.each([...examples, ...stacks.map((name) => `stacks/${name}/horizon.config.ts`)])(
-  "%s checks and compiles to valid shell",
-  async (file) => {
-    expect(JSON.parse(await must(cli(["check", file, "--json"]))).faults).toEqual([]);
-    await must(cli(["synth", file, "--target", "host", "--brains", "*", "--out", `${cwd}/out`]));
-    for (const name of ["commands.txt", "horizon_aios_provision.sh"])
-      await must(exec(["sh", "-n", `${cwd}/out/${name}`]));
-    expect(readFileSync(`${cwd}/out/commands.txt`, "utf8")).toMatch(/^setfacl [^]*^gpasswd /m);
-  },
+const filesIn = (folder: string, pattern: RegExp) =>
+  readdirSync(`${PROJECT}/${folder}`)
+    .filter((name) => pattern.test(name))
+    .map((name) => `${folder}/${name}`);
+const inStacks = (pattern: RegExp) => filesIn("stacks", /./).flatMap((stack) => filesIn(stack, pattern));
+
+// Several stacks start from the same declaration.
+const declarations = new Map(
+  [...filesIn("examples", /./), ...inStacks(/^horizon\./)].map((file) => [
+    readFileSync(`${PROJECT}/${file}`, "utf8"),
+    file,
+  ]),
 );
+test.each([...declarations.values()])("%s checks and compiles to valid shell", async (file) => {
+  expect(JSON.parse(await must(cli(["check", file, "--json"]))).faults).toEqual([]);
+  await must(cli(["synth", file, "--target", "host", "--brains", "*", "--out", `${cwd}/out`]));
+  for (const name of ["commands.txt", "horizon_aios_provision.sh"])
+    await must(exec(["sh", "-n", `${cwd}/out/${name}`]));
+  expect(readFileSync(`${cwd}/out/commands.txt`, "utf8")).toMatch(/^setfacl [^]*^gpasswd /m);
+});
 
 test("the examples and the stacks type-check against the built package", async () => {
   await must(exec(["cp", "-r", `${PROJECT}/examples`, `${PROJECT}/stacks`, cwd]));
-  const tsc = [`${PROJECT}/node_modules/.bin/tsc`, "--noEmit"];
   // One run for all, as the SDKs' types take long to load.
-  const files = stacks.map((name) => `stacks/${name}/index.ts`);
+  const tsc = [`${PROJECT}/node_modules/.bin/tsc`, "--noEmit"];
+  const files = inStacks(/^(index|main)\.ts$/);
   writeFileSync(`${cwd}/tsconfig.json`, JSON.stringify({ extends: "./stacks/host/tsconfig.json", files }));
   expect(await must(exec(tsc, { cwd }))).toBe("");
+  const examples = filesIn("examples", /\.ts$/);
   expect(await must(exec([...tsc, "--strict", "--skipLibCheck", "--module", "node16", ...examples], { cwd }))).toBe("");
-});
+}, 180_000);
 
 test("TypeScript, ES modules and CommonJS, with a BOM and CRLF, give the same script", async () => {
   const sources = {

@@ -1,0 +1,3 @@
+name: horizon-aws
+description: Horizon AIOS brains on one EC2 instance
+runtime: nodejs

@@ -1,0 +1,3 @@
+name: horizon-azure
+description: Horizon AIOS brains on one Azure VM
+runtime: nodejs

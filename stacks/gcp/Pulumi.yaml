@@ -1,0 +1,3 @@
+name: horizon-gcp
+description: Horizon AIOS brains on one Compute Engine VM
+runtime: nodejs
