@@ -1,3 +1,4 @@
+import type { Fault } from "../model/faults";
 import type { Model } from "../model/model";
 import { type Placement, select, type Selector } from "../model/selection";
 import { compile } from "./compile";
@@ -27,7 +28,12 @@ export function seal(install: HorizonInstall): Model {
   return whole;
 }
 
-/** The part of a declaration that one target gets. */
-export function bind(construct: string, { install, brains }: BindingProps<unknown>, placement: Placement): Model {
-  return select(construct, seal(install), placement, brains);
+/** The part of a declaration that one target gets. It adds to `faults`, which the caller refuses. */
+export function bind(
+  construct: string,
+  { install, brains }: BindingProps<unknown>,
+  placement: Placement,
+  faults: Fault[],
+): Model {
+  return select(construct, seal(install), placement, brains, (found) => faults.push(...found));
 }

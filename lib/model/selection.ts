@@ -7,11 +7,20 @@ export type Selector = readonly string[] | ((name: string) => boolean);
 /** Whether brains get a pod each, or are accounts or Docker containers. */
 export type Placement = "pods" | "elsewhere";
 
-/** The part of a declaration that one target gets. With no selector, no brain is on two kinds of target. */
-export function select(construct: string, whole: Model, placement: Placement, selector?: Selector): Model {
+/**
+ * The part of a declaration that one target gets. With no selector, no brain is on two kinds of target.
+ * `report` takes the faults of a caller that has more to check.
+ */
+export function select(
+  construct: string,
+  whole: Model,
+  placement: Placement,
+  selector?: Selector,
+  report: (faults: Fault[]) => void = refuseAny,
+): Model {
   const declared = new Set(whole.brains.map(({ name }) => name));
   const listed = new Set(typeof selector === "object" ? selector : []);
-  refuseAny(
+  report(
     [...listed]
       .filter((name) => !declared.has(name))
       .map((name): Fault => ({

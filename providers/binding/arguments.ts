@@ -25,7 +25,7 @@ export function bindProps(
     construct,
     faults,
   );
-  return { model: alongWith(faults, () => bind(construct, args, placement)), faults };
+  return { model: alongWith(faults, () => bind(construct, args, placement, faults)), faults };
 }
 
 export function pick<Value>(

@@ -159,7 +159,7 @@ describe("refused, with the construct, the field and the fix", () => {
   test("a construct in the wrong place, or one that a binding would miss", () => {
     const install = declare();
     expect(() => new ProjectGrant(install, "api", { access: "read", reason: "x" })).toThrow(/is not inside a Brain/);
-    bind("Test", { install }, []);
+    bind("Test", { install }, "elsewhere", []);
     expect(() => new Brain(install, "late", { role: "x" })).toThrow(/declare it before the binding/);
   });
 });
