@@ -4,6 +4,13 @@ import { DEEPEST, TOO_DEEP } from "./aliases";
 /** Words, marks, runs of spaces and line ends. The parser keeps an object for each, so this bounds its memory. */
 export const MOST_TOKENS = 4_000_000;
 
+/** For what pasted text brings along, which the parser's messages do not name. */
+const FIXES: readonly [RegExp, string][] = [
+  [/\u00A0/, "replace the no-break spaces on this line with plain ones"],
+  [/^\s*```/, "remove the lines of backticks"],
+  [/^\s*\/[/*]/, "remove the comment, or start it with #"],
+];
+
 export type StopAt = (offset: number, problem: string, fix: string) => never;
 
 /** The documents of a YAML or JSON text. The limits hold while it is parsed, before it can fill the stack or the heap. */
@@ -35,5 +42,8 @@ export function parseDocuments(text: string, isJson: boolean, lines: LineCounter
   const documents = [...composer.compose(tokens(), true, text.length)];
   // A warning is an unknown tag such as !Ref, whose meaning would be lost.
   const [error] = documents.flatMap(({ errors, warnings }) => [...errors, ...warnings]);
-  return error ? stop(error.pos[0], `cannot be read (${error.message})`, "correct the syntax") : documents;
+  if (!error) return documents;
+  const line = text.split("\n")[lines.linePos(error.pos[0]).line - 1] ?? "";
+  const fix = FIXES.find(([cause]) => cause.test(line))?.[1] ?? "correct the syntax";
+  return stop(error.pos[0], `cannot be read (${error.message})`, fix);
 }

@@ -136,6 +136,7 @@ projects:
   test.each([
     ["a key twice", brain("Role: Again."), /^h\.yaml:5:5: .*"Role" is a duplicate of the key at h\.yaml:4:5/],
     ["a tab", brain("env:\n\tA: b"), /^h\.yaml:6:1: .*cannot be read/],
+    ["a no-break space", "id:\u00A0aios\nhumans: []\n", /^h\.yaml:1:1: .*no-break spaces/],
     ["a stray bracket", brain("env: {}}"), /^h\.yaml:5:12: .*cannot be read/],
     ["another tool's tag", brain("env: { A: !Ref b }"), /^h\.yaml:5:15: .*!Ref/],
     ["a second document", "id: a\n---\nid: b\n", /^h\.yaml:3:1: .*second document/],
