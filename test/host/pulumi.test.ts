@@ -126,8 +126,17 @@ describe("one stack's life, with the real engine", () => {
     expect(refused.out).toMatch(/belongs to the install "aios" of the stack "test\/prod"/);
   });
 
-  test("destroy removes the accounts and keeps the brains' files", async () => {
+  test("retire removes the accounts, and taking it back returns them with their work", async () => {
     await host.as("review", "echo findings >report.md");
+    declare({ name: "renamed", more: "retire: true" });
+    await project.up();
+    expect(await host.sh("grep -c Horizon /etc/passwd || true")).toBe("0");
+    declare({ name: "renamed" });
+    await project.up();
+    expect(await host.as("review", "cat report.md")).toBe("findings");
+  });
+
+  test("destroy removes the accounts and keeps the brains' files", async () => {
     await project.run("destroy", "--yes", "--skip-preview");
     expect(await host.sh("grep -cE 'Horizon|^(brains|horizon_humans|review):' /etc/passwd /etc/group || true")).toBe(
       "/etc/passwd:0\n/etc/group:0",

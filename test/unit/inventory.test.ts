@@ -1,3 +1,4 @@
+import * as pulumi from "@pulumi/pulumi";
 import { describe, expect, test } from "vitest";
 import { stringify } from "yaml";
 import { loadInventory } from "../../lib";
@@ -109,6 +110,20 @@ describe("a fleet", () => {
     const shared = CSV.replace("10.0.0.2", "10.0.0.1");
     expect(refusal(() => bind(shared))).toEqual([]);
     expect(refusal(() => bind(shared, { connection: { port: 2222 } }))).toEqual([expect.stringMatching(/duplicate/)]);
+  });
+
+  test("takes its hosts from a program too, with an engine's outputs", () => {
+    const [one, two] = [pulumi.output("10.0.0.1"), pulumi.output("10.0.0.2")];
+    const inventory = [
+      { ...HOSTS[1], host: two },
+      { ...HOSTS[0], host: one, labels: ["DB"] },
+    ];
+    const { waves } = bindFleet("Fleet", { install: declare(SPEC), inventory });
+    expect(waves.map(([{ args }]) => args.brains)).toEqual([
+      ["all", "store"],
+      ["all", "site"],
+    ]);
+    expect(waves[0][0].args.connection.host).toBe(one);
   });
 
   test("is listed by check", async () => {
