@@ -1,0 +1,61 @@
+# Copy to .gitlab-ci.yml, and add a nightly schedule on the default branch. It needs variables in two environment scopes:
+#   preview      PULUMI_ACCESS_TOKEN, masked, which may only read the stack
+#   production   PULUMI_ACCESS_TOKEN, masked, and SSH_KEY_FILE, of type File; both protected
+variables:
+  STACK: prod
+  INVENTORY: inventory.yaml
+
+default:
+  image:
+    name: pulumi/pulumi-nodejs:latest # Pin the version that you use.
+    entrypoint: [""]
+  before_script:
+    - npm ci --ignore-scripts
+
+.login: &login |
+  command -v ssh-agent >/dev/null || { apt-get update -qq && apt-get install -qq -y openssh-client; }
+  eval "$(ssh-agent -s)"
+  { tr -d '\r' <"$SSH_KEY_FILE"; echo; } | ssh-add -q -
+
+check:
+  stage: build
+  rules:
+    - if: $CI_PIPELINE_SOURCE == "merge_request_event"
+    - if: $CI_PIPELINE_SOURCE == "push" && $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
+  script:
+    - npx --no-install horizon-iac check horizon.yaml --inventory "$INVENTORY"
+
+# A preview connects to no host, so it gets no SSH key. A fork gets no preview.
+preview:
+  stage: test
+  rules:
+    - if: $CI_PIPELINE_SOURCE == "merge_request_event" && $CI_MERGE_REQUEST_SOURCE_PROJECT_ID == $CI_MERGE_REQUEST_PROJECT_ID
+  environment: { name: preview, action: access }
+  script:
+    - pulumi preview --stack "$STACK" --non-interactive --diff
+
+apply:
+  stage: deploy
+  rules:
+    - if: $CI_PIPELINE_SOURCE == "push" && $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
+  environment: { name: production }
+  # A rollout is never cut short, and the next one waits for it.
+  resource_group: horizon-apply
+  interruptible: false
+  script:
+    - *login
+    - pulumi up --stack "$STACK" --non-interactive --yes --skip-preview && exit
+    # Where it stops, the plan names each host: done, pending or out of reach.
+    - npx --no-install horizon-iac plan horizon.yaml --inventory "$INVENTORY" || true
+    - exit 1
+
+verify:
+  stage: test
+  rules:
+    - if: $CI_PIPELINE_SOURCE == "schedule" && $CI_COMMIT_BRANCH == $CI_DEFAULT_BRANCH
+  environment: { name: production, action: verify }
+  script:
+    - *login
+    - npx --no-install horizon-iac verify --inventory "$INVENTORY" || status=$?
+    - npx --no-install horizon-iac plan horizon.yaml --inventory "$INVENTORY" || status=$?
+    - exit "${status:-0}"

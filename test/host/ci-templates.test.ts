@@ -1,0 +1,70 @@
+import { appendFileSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { parse } from "yaml";
+import { LabFleet } from "../support/lab-fleet";
+import { R } from "../support/lab-host";
+import { exec, must, PROJECT } from "../support/shell";
+
+const GITHUB = `${PROJECT}/stacks/fleet/ci/github.yml`;
+const github = parse(readFileSync(GITHUB, "utf8"));
+const gitlab = parse(readFileSync(`${PROJECT}/stacks/fleet/ci/gitlab.yml`, "utf8"));
+
+const fleet = new LabFleet();
+const { folder: cwd, env: backend } = fleet.project;
+beforeAll(async () => {
+  await fleet.boot(1);
+  await fleet.project.run("stack", "init", "prod");
+  fleet.list([{ labels: ["review", "docs"] }]);
+  mkdirSync(`${cwd}/node_modules/.bin`);
+  symlinkSync(`${PROJECT}/dist/lib/cli/main.js`, `${cwd}/node_modules/.bin/horizon-iac`);
+  // As a secret store returns it.
+  writeFileSync(`${cwd}/key`, fleet.hosts[0].connection.privateKey.trim());
+});
+afterAll(() => fleet.stop());
+
+/** A job's last step, with the key only if the template hands it over. */
+function onGithub(job: string) {
+  const { run, env = {} } = github.jobs[job].steps.at(-1);
+  const key = "SSH_PRIVATE_KEY" in env && { SSH_PRIVATE_KEY: readFileSync(`${cwd}/key`, "utf8") };
+  return exec(["bash", "-ec", run], { cwd, env: { ...backend, ...github.env, ...key } });
+}
+
+function onGitlab(job: string) {
+  const { script, environment } = gitlab[job];
+  const key = environment?.name === "production" && { SSH_KEY_FILE: `${cwd}/key` };
+  // There, the agent ends with the job's container.
+  const lines = ["unset SSH_AGENT_PID", `trap '[ -z "$SSH_AGENT_PID" ] || kill "$SSH_AGENT_PID"' EXIT`, ...script];
+  return exec(["bash", "-ec", lines.join("\n")], { cwd, env: { ...backend, ...gitlab.variables, ...key } });
+}
+
+test("actionlint passes the workflow", async () => {
+  expect(await exec(["actionlint", GITHUB])).toEqual({ status: 0, out: "", err: "" });
+});
+
+test("both templates run the same commands", () => {
+  const commands = (lines: string[]) => lines.join("\n").match(/^(npx|pulumi) .*/gm);
+  for (const [name, { steps }] of Object.entries(github.jobs))
+    expect(commands(gitlab[name].script)).toEqual(commands(steps.map(({ run }) => run)));
+});
+
+test("a change is checked, previewed, applied and verified, and drift fails the night's job", async () => {
+  expect(await must(onGitlab("check"))).toMatch(/^host-0 +caretaker, code_review, docs_writer$/m);
+  expect(await must(onGithub("preview"))).toMatch(/3 to create/);
+  expect(await must(onGithub("apply"))).toMatch(/changes made\. Isolated/);
+  expect(await must(onGitlab("verify"))).toMatch(/^host-0 +Isolated[^]*^host-0 +No changes/m);
+
+  await fleet.hosts[0].sh(`chmod 777 ${R}/brains/caretaker`);
+  expect(await onGithub("verify")).toMatchObject({
+    status: 2,
+    out: expect.stringMatching(/^host-0 +Not isolated[^]*^host-0 +\d+ changes? pending/m),
+  });
+});
+
+test("a rollout that stops fails its job, and names each host", async () => {
+  await fleet.hosts[0].sh("echo 'caretaker ALL=(ALL) NOPASSWD: ALL' >/etc/sudoers.d/slip");
+  appendFileSync(`${cwd}/horizon.yaml`, "  newcomer: { role: Is new. }\n");
+  expect(await onGitlab("apply")).toMatchObject({
+    status: 1,
+    out: expect.stringMatching(/is not isolated[^]*^HOST +RESULT\nhost-0 /m),
+  });
+});
