@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { closest, distance } from "fastest-levenshtein";
 import * as z from "zod/mini";
 import { toDotPath } from "zod/v4/core";
@@ -35,7 +36,9 @@ export function parse<Schema extends z.ZodMiniType>(
   if (result.success) return result.data;
   for (const issue of result.error.issues) {
     for (const { path, problem, fix } of explain(issue, issue.path)) {
-      faults.push({ construct, field: path.length > 0 ? toDotPath(path) : field, problem, fix });
+      const fault = { construct, field: path.length > 0 ? toDotPath(path) : field, problem, fix };
+      // A number token fails several checks, all for one reason.
+      if (!isDeepStrictEqual(fault, faults.at(-1))) faults.push(fault);
     }
   }
   return undefined;
