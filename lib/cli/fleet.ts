@@ -2,8 +2,8 @@ import pLimit from "p-limit";
 import { readInventory } from "../documents/inventory";
 import { type Assignment, planRollout } from "../fleet/rollout";
 import type { InventoryHost } from "../fleet/inventory";
-import { isHorizonError, label } from "../model/faults";
-import type { Model, Values } from "../model/model";
+import { isHorizonError, label, refuse } from "../model/faults";
+import { type Model, secretNames, type Values } from "../model/model";
 import { select } from "../model/selection";
 import { printable, renderReport, resultLine, table } from "../targets/host/render/report-text";
 import { EXIT, type Report, reportOf } from "../targets/host/report";
@@ -28,6 +28,10 @@ export async function surveyFleet(
 ): Promise<void> {
   const { hosts: listed } = readInventory(options.inventory);
   const construct = label("Inventory", options.inventory);
+  if (values.secrets && !whole) {
+    const fix = "name the declaration, or leave it out to use each host's own";
+    refuse({ construct, field: "--secrets", problem: "would send every secret to every host", fix });
+  }
   const login = loginOf(options);
   const assignments: Assignment<InventoryHost>[] = whole
     ? planRollout(construct, whole, listed, { brains: selectorOf(options.brains), port: login.port }).flat()
@@ -36,13 +40,16 @@ export async function surveyFleet(
   async function survey({ host: entry, brains }: Assignment<InventoryHost>): Promise<Report> {
     const { name, host, port = login.port, user = login.user, hostKey = login.hostKey, params } = entry;
     const construct = label("Host", name);
+    const model = whole && select(construct, whole, "elsewhere", brains);
+    const needed = model ? secretNames(model) : [];
+    const secrets = Object.fromEntries(Object.entries(values.secrets ?? {}).filter(([one]) => needed.includes(one)));
     try {
       return await callHost({
         construct,
         connection: parseConnection(construct, { ...login, host, port, user, hostKey }),
-        script: whole && hostScript(select(construct, whole, "elsewhere", brains)),
+        script: model && hostScript(model),
         args: [command],
-        values: { ...values, params: { ...values.params, ...params } },
+        values: { secrets, params: { ...values.params, ...params } },
       });
     } catch (error) {
       if (!isHorizonError(error)) throw error;

@@ -1,3 +1,5 @@
+import { chmodSync, readFileSync } from "node:fs";
+import { dirname } from "node:path";
 import * as pulumi from "@pulumi/pulumi";
 import { describe, expect, test } from "vitest";
 import { stringify } from "yaml";
@@ -124,6 +126,21 @@ describe("a fleet", () => {
       ["all", "site"],
     ]);
     expect(waves[0][0].args.connection.host).toBe(one);
+  });
+
+  test("sends a host only the secrets of its own brains", async () => {
+    // In place of ssh, a script that keeps what it is sent under the host's address.
+    const ssh = save("ssh", '#!/bin/sh\nwhile [ "$1" != -- ]; do shift; done; /bin/cat >"$0-$2"; exit 255\n');
+    chmodSync(ssh, 0o755);
+    const env = { PATH: dirname(ssh) };
+    const brains = { ...SPEC.brains, store: { ...SPEC.brains.store, secrets: { KEY: "key" } } };
+    const inventory = save("i.csv", CSV.replaceAll("10.0.0.", "127.0.0."));
+    const options = ["--inventory", inventory, "--secrets", save("s.json", '{ "key": "marker-7c2e" }')];
+
+    expect((await cli(["plan", ...options], { env })).err).toMatch(/--secrets: would send every secret/);
+    await cli(["plan", save("h.yaml", stringify({ ...SPEC, brains })), ...options], { env });
+    const got = (address: string) => readFileSync(`${ssh}-${address}`, "utf8").includes("marker-7c2e");
+    expect([got("127.0.0.1"), got("127.0.0.2")]).toEqual([true, false]);
   });
 
   test("is listed by check", async () => {
