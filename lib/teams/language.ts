@@ -23,7 +23,7 @@ export const DEFAULT_EXITS: readonly string[] = ["pass"];
 export const LOCAL_TEAM_FILE = "local.agent_teams.md";
 
 /** `-context-` or `-context:name-`: a value that arrives with the request. */
-export const CONTEXT = String.raw`-context(?::[\p{L}\p{N} _-]{1,64}?)?-(?![\p{L}\p{N}])`;
+export const CONTEXT = String.raw`-context(?:: ?[\p{L}\p{N}_]{1,64}(?:[ -][\p{L}\p{N}_]{1,64}){0,15})?-(?![\p{L}\p{N}>])`;
 
 const WHOLE_CONTEXT = new RegExp(`^${CONTEXT}$`, "iu");
 

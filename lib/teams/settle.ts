@@ -5,6 +5,7 @@ import { DEFAULT_EXITS, TEAM_LIMITS } from "./language";
 import type { ParsedSaill, Position } from "./parse-saill";
 import { printSaill } from "./print-saill";
 import { teamProps } from "./schema";
+import { loopTargets, type StepNode, treeOf } from "./structure";
 import type { Team, TeamStep } from "./team";
 
 /** Checks a team that has passed the schema, and gives it the one form in which it is stored. */
@@ -16,10 +17,11 @@ export function settle(team: Team, groups: ReadonlySet<string> | undefined, faul
   faults.push(...found);
   if (found.length > 0) return undefined;
   const flags = Object.keys(team.flags ?? {}).length > 0 ? team.flags : undefined;
-  return defined({ summary: team.summary, flags, roles: team.roles.map(settleStep) });
+  return defined({ summary: team.summary, flags, roles: treeOf(team.roles).map(settleStep) });
 }
 
-function settleStep({ name, group, flags, charter, loop, onFail, annotations, roles }: TeamStep): TeamStep {
+function settleStep(node: StepNode): TeamStep {
+  const { name, group, flags, charter, loop, onFail, annotations, roles } = node.step;
   return defined({
     name,
     group,
@@ -28,7 +30,7 @@ function settleStep({ name, group, flags, charter, loop, onFail, annotations, ro
     loop:
       loop &&
       defined({
-        to: loop.to,
+        to: loopTargets(node, loop.to)[0]?.step.name ?? loop.to,
         until: loop.until?.length ? loop.until : DEFAULT_EXITS,
         cap: loop.cap,
         on: loop.on,
@@ -36,7 +38,7 @@ function settleStep({ name, group, flags, charter, loop, onFail, annotations, ro
       }),
     onFail,
     annotations: annotations?.length ? annotations : undefined,
-    roles: roles?.map(settleStep),
+    roles: roles && node.members.map(settleStep),
   });
 }
 

@@ -1,7 +1,7 @@
 import { LOCAL_TEAM_FILE, oneLine, STANDARD_FLAGS } from "./language";
 import { printLoop, printName, printSaill, printText } from "./print-saill";
 import { restartOf, rolesOf, type StepNode, treeOf } from "./structure";
-import type { Team, Teams } from "./team";
+import type { Team, TeamAnnotation, TeamLoop, Teams, TeamStep } from "./team";
 
 const LEGEND = `# Agent teams
 
@@ -27,7 +27,7 @@ function flagTable(flags: Readonly<Record<string, string>>): string {
 function renderTeam(name: string, { summary, flags, roles }: Team): string {
   const parts = [
     summary === undefined ? `### ${name}` : `### ${name}\n${printText(summary)}`,
-    rolesOf(treeOf(roles)).map(renderRole).join("\n"),
+    listedRoles(roles).map(renderRole).join("\n"),
   ];
   // Upstream's resolver reads no boxes: it gets the roles flat, and the block keeps their structure.
   if (roles.some((step) => step.roles)) parts.push(`\`\`\`saill\n${printSaill(roles)}\n\`\`\``);
@@ -35,24 +35,43 @@ function renderTeam(name: string, { summary, flags, roles }: Team): string {
   return parts.join("\n\n");
 }
 
-function renderRole(node: StepNode, index: number): string {
-  const { name = "", group = "", flags = [], charter } = node.step;
+function renderRole({ name, group, flags, charter, annotations }: ListedRole, index: number): string {
   const head = `${index + 1}. ${printName(name)} (${[`\`#${group}\``, ...flags].join(", ")})`;
-  const lines = [charter === undefined ? head : `${head} — ${printText(charter)}`];
-  // A box's loop and handler take effect after its last role.
-  for (let at: StepNode | undefined = node; at; at = at === at.row.at(-1) ? at.parent : undefined)
-    lines.push(...annotationsOf(at));
-  return lines.join("\n   ");
+  const notes = annotations.map((note) => `**${note.name}:** ${note.text}`);
+  return [charter === undefined ? head : `${head} — ${printText(charter)}`, ...notes].join("\n   ");
 }
 
-function annotationsOf(node: StepNode): string[] {
-  const { loop, onFail, annotations = [] } = node.step;
-  const lines: string[] = [];
+/** A role as upstream knows it: in no box, and with its loop and handler written out as annotations. */
+export interface ListedRole {
+  readonly name: string;
+  readonly group: string;
+  readonly flags: readonly string[];
+  readonly charter?: string;
+  readonly annotations: readonly TeamAnnotation[];
+  readonly loop?: TeamLoop;
+}
+
+export function listedRoles(steps: readonly TeamStep[]): ListedRole[] {
+  return rolesOf(treeOf(steps)).map((node) => {
+    const { name = "", group = "", flags = [], charter } = node.step;
+    // A box's loop and handler take effect after its last role.
+    const ending: TeamStep[] = [];
+    for (let at: StepNode | undefined = node; at; at = at === at.row.at(-1) ? at.parent : undefined) {
+      const { loop } = at.step;
+      const restart = restartOf(at)?.step.name;
+      ending.push({ ...at.step, loop: loop && { ...loop, to: restart ?? loop.to } });
+    }
+    const loop = ending.find((step) => step.loop)?.loop;
+    return { name, group, flags, charter, annotations: ending.flatMap(annotationsOf), loop };
+  });
+}
+
+function annotationsOf({ loop, onFail, annotations = [] }: TeamStep): TeamAnnotation[] {
+  const notes: TeamAnnotation[] = [];
   if (loop) {
     const { on, exits } = printLoop(loop, true);
-    const target = JSON.stringify(restartOf(node)?.step.name ?? loop.to);
-    lines.push(`**Loop:** ${on && `${on}, `}return to ${target}; repeat ${exits}`);
+    notes.push({ name: "Loop", text: `${on && `${on}, `}return to ${JSON.stringify(loop.to)}; repeat ${exits}` });
   }
-  if (onFail !== undefined) lines.push(`**If fail:** ${printText(onFail)}`);
-  return [...lines, ...annotations.map(({ name, text }) => `**${name}:** ${printText(text)}`)];
+  if (onFail !== undefined) notes.push({ name: "If fail", text: printText(onFail) });
+  return [...notes, ...annotations.map(({ name, text }) => ({ name, text: printText(text) }))];
 }
