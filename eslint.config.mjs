@@ -30,7 +30,9 @@ export default defineConfig(
   },
   {
     files: ["test/**/*.cjs"],
-    languageOptions: { globals: { require: false, process: false, console: false, __dirname: false, exports: false } },
+    languageOptions: {
+      globals: { require: false, process: false, console: false, __dirname: false, exports: false, Buffer: false },
+    },
     rules: { "@typescript-eslint/no-require-imports": "off" },
   },
 );

@@ -25,3 +25,7 @@ export {
 export { loadInstall } from "./documents/declaration";
 export { loadInventory } from "./documents/inventory";
 export type { InventoryHost } from "./fleet/inventory";
+export { AgentTeam, type AgentTeamProps } from "./constructs/agent-team";
+export type { ModelsProps, Prose, ScopeProps } from "./constructs/scope-props";
+export type * from "./constructs/tool-props";
+export type { TeamAnnotation, TeamLoop, TeamStep } from "./teams/team";

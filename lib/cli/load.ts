@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { resolve } from "node:path";
+import { dirname, resolve } from "node:path";
 import { createJiti } from "jiti";
 import { compile } from "../constructs/compile";
 import type { HorizonInstall } from "../constructs/horizon-install";
@@ -31,7 +31,11 @@ async function runProgram(file: string): Promise<Model> {
     fsCache: false,
     virtualModules: { "horizon-iac": library },
   });
-  const install = await jiti.import<HorizonInstall>(resolve(file), { default: true }).catch((error: unknown) => {
+  // As under an engine, the paths in a declaration start at its own folder.
+  const [path, before] = [resolve(file), process.cwd()];
+  process.chdir(dirname(path));
+  const running = jiti.import<HorizonInstall>(path, { default: true }).finally(() => process.chdir(before));
+  const install = await running.catch((error: unknown) => {
     if (isHorizonError(error)) throw error;
     const place = error instanceof Error ? /\(?(\/.*?:\d+:\d+)\)?$/m.exec(error.stack ?? "")?.[1] : undefined;
     const message = (error instanceof Error ? error.message : String(error)).replace(/\s*\n\s*/g, " ");

@@ -4,6 +4,7 @@ import { Command } from "commander";
 import { type Fault, formatFault, isHorizonError, label } from "../model/faults";
 import { EXIT } from "../targets/host/report";
 import { addCheckCommands } from "./check";
+import { addContextCommand } from "./context";
 import { addHostCommands } from "./host-commands";
 import { addOperatorCommands } from "./operator-commands";
 import { addSynthCommand } from "./synth";
@@ -30,6 +31,7 @@ const program = new Command("horizon-iac")
   .version(version)
   .addHelpText("after", "\nExit status: 0 clean, 2 changes pending or a rule violated, 1 error.");
 addCheckCommands(program);
+addContextCommand(program);
 addSynthCommand(program);
 addHostCommands(program);
 addOperatorCommands(program);

@@ -57,7 +57,10 @@ export interface BrainJobProps {
      */
     readonly tasks?: number;
   };
-  /** @default the harness's own; ollama needs one */
+  /**
+   * A model, or a group as `#lowcost`.
+   * @default the harness's own; ollama needs one
+   */
   readonly model?: string;
   /**
    * Claude Code only.

@@ -3,15 +3,28 @@ import type { Param } from "../model/param";
 import type { SecretUses } from "./brain-job";
 import { Declared, inside } from "./declared";
 import { ProjectGrant, type ProjectGrantOptions } from "./project-grant";
+import type { ScopeProps } from "./scope-props";
+import type { ToolProps } from "./tool-props";
 
-export interface BrainProps {
+export interface BrainProps extends ScopeProps, ToolProps {
   /** What the brain is for. It becomes the brain's standing brief. */
   readonly role: string;
   /**
    * The program that runs the brain.
    * @default "claude-code"
    */
-  readonly harness?: "claude-code" | "codex" | "ollama" | { readonly command: readonly string[] };
+  readonly harness?: "claude-code" | "codex" | "ollama" | "openhands" | { readonly command: readonly string[] };
+  /** Merged into the settings that we give that harness: Claude Code's settings.json, or Codex's config.toml. */
+  readonly harnessSettings?: Readonly<Partial<Record<"claude-code" | "codex", Readonly<Record<string, unknown>>>>>;
+  /** What the brain must always or never do. */
+  readonly rules?: readonly string[];
+  /** The name of one of the install's `templates`. */
+  readonly template?: string;
+  /**
+   * The most tokens that its instructions may take.
+   * @default the install's
+   */
+  readonly contextBudget?: number;
   /**
    * How the brain may run unattended. `none` refuses jobs, and the brain's own cron and lingering.
    * @default "none"

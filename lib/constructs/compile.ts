@@ -1,6 +1,8 @@
 import type { IConstruct } from "constructs";
+import { sourcesIn } from "../documents/sources";
+import { groupBy } from "../model/collections";
 import { compileDeclaration, type Entry } from "../model/compile";
-import { refuse } from "../model/faults";
+import { alongWith, type Fault, refuse, refuseAny, teamLabel } from "../model/faults";
 import type { Model } from "../model/model";
 import { type Declared, enclosing, kindOf } from "./declared";
 import type { HorizonInstall } from "./horizon-install";
@@ -15,17 +17,39 @@ export function compile(install: HorizonInstall): Model {
       fix: "pass the install, and in a declaration file end with `export default install`",
     });
   }
-  return compileDeclaration({
-    ...entryOf(install),
+  const faults: Fault[] = [];
+  const teams = groupBy(membersOf(install, "AgentTeam"), ownerOf);
+  const withTeams = (owner: Declared<unknown>): Entry => {
+    const own = teams.get(owner) ?? [];
+    for (const [id] of [...groupBy(own, ({ declaredId }) => declaredId)].filter(([, alike]) => alike.length > 1))
+      faults.push({
+        construct: teamLabel(id),
+        field: "name",
+        problem: "is a duplicate in its scope",
+        fix: "rename one",
+      });
+    const props = owner.props as { teams?: object } | undefined;
+    const all = { ...props?.teams, ...Object.fromEntries(own.map((team) => [team.declaredId, team.props])) };
+    return own.length > 0 ? { id: owner.declaredId, props: { ...props, teams: all } } : entryOf(owner);
+  };
+  const declaration = {
+    ...withTeams(install),
     brains: membersOf(install, "Brain").map((brain) => ({
-      ...entryOf(brain),
+      ...withTeams(brain),
       grants: membersOf(brain, "ProjectGrant").map(entryOf),
       jobs: membersOf(brain, "BrainJob").map(entryOf),
       pods: membersOf(brain, "BrainPod").map(entryOf),
     })),
-    projects: membersOf(install, "Project").map(entryOf),
+    projects: membersOf(install, "Project").map(withTeams),
     monitors: membersOf(install, "MonitorService").map(entryOf),
-  });
+  };
+  const model = alongWith(faults, () => compileDeclaration(declaration, sourcesIn(install.folder)));
+  refuseAny(faults);
+  return model;
+}
+
+function ownerOf(team: IConstruct): IConstruct | undefined {
+  return enclosing("Brain", team) ?? enclosing("Project", team) ?? enclosing("HorizonInstall", team);
 }
 
 function entryOf({ declaredId, props }: Declared<unknown>): Entry {

@@ -2,8 +2,9 @@ import type { Construct } from "constructs";
 import type { Rights } from "../posture/rights";
 import type { PodProps } from "./brain-pod";
 import { Declared } from "./declared";
+import type { Prose, ScopeProps } from "./scope-props";
 
-export interface HorizonInstallProps {
+export interface HorizonInstallProps extends ScopeProps {
   /**
    * The install's folder on the target.
    * @default "/opt/aios"
@@ -14,8 +15,25 @@ export interface HorizonInstallProps {
    * @default none, which is the server profile
    */
   readonly humans?: readonly string[];
-  /** Rules for every brain, in Markdown. */
-  readonly instructions?: string;
+  /** Instructions that several brains share, by name. `[BRAIN_NAME]` in one stands for the brain. */
+  readonly templates?: Readonly<Record<string, Prose>>;
+  /** Flags of your own for teams, with their meanings. */
+  readonly teamFlags?: Readonly<Record<string, string>>;
+  /**
+   * The exact versions to install.
+   * @default none; a brain uses what is on PATH
+   */
+  readonly harnesses?: Readonly<Partial<Record<"claude-code" | "codex" | "ollama" | "openhands", string>>>;
+  /**
+   * The most tokens that a brain's instructions may take. Past it, the declaration is refused.
+   * @default no limit
+   */
+  readonly contextBudget?: number;
+  /**
+   * At login, link the install's rules and skills into each enrolled human's Claude Code and Codex.
+   * @default true
+   */
+  readonly wireHumans?: boolean;
   /**
    * An organisation's fork of Horizon AIOS, as the base layer.
    * @default our own short base layer
@@ -114,6 +132,9 @@ export interface PostureRuleProps {
 
 /** One install of Horizon AIOS. Brains and projects are declared inside it. */
 export class HorizonInstall extends Declared<HorizonInstallProps> {
+  /** Where the relative paths of `source` and `file` start. The CLI runs a declaration in its own folder. */
+  folder: string = process.cwd();
+
   constructor(id: string, props?: HorizonInstallProps);
   constructor(scope: Construct, id: string, props?: HorizonInstallProps);
   constructor(first: Construct | string, second?: string | HorizonInstallProps, third?: HorizonInstallProps) {

@@ -1,7 +1,8 @@
 import type { Construct } from "constructs";
 import { Declared, inside } from "./declared";
+import type { ScopeProps } from "./scope-props";
 
-export interface ProjectProps {
+export interface ProjectProps extends ScopeProps {
   /**
    * An enrolled human, or root.
    * @default the folder's present owner; a new folder takes its parent's

@@ -1,5 +1,7 @@
+import { dirname, resolve } from "node:path";
 import type { Construct } from "constructs";
 import * as z from "zod/mini";
+import { AgentTeam } from "../constructs/agent-team";
 import { Brain } from "../constructs/brain";
 import { BrainJob } from "../constructs/brain-job";
 import { BrainPod } from "../constructs/brain-pod";
@@ -8,10 +10,20 @@ import { HorizonInstall } from "../constructs/horizon-install";
 import { MonitorService } from "../constructs/monitor-service";
 import { Project } from "../constructs/project";
 import { ProjectGrant } from "../constructs/project-grant";
-import { alongWith, type Fault, grantLabel, jobLabel, label, podLabel, refuseAny, withPlaces } from "../model/faults";
+import {
+  alongWith,
+  type Fault,
+  grantLabel,
+  jobLabel,
+  label,
+  podLabel,
+  refuseAny,
+  teamLabel,
+  withPlaces,
+} from "../model/faults";
 import type { Model } from "../model/model";
 import { parse } from "../model/parse";
-import { brainProps, installProps } from "../model/schema";
+import { brainProps, installProps, projectProps } from "../model/schema";
 import { brainMembers, heading, installMembers, jsonSchemaOf } from "./schemas";
 import { knownKeys, namedEntries } from "./sections";
 import { placeOfField, type Spot, spotAt } from "./spots";
@@ -39,30 +51,52 @@ export function readDeclaration(file: string): DeclarationFile {
     spots.set(construct, spot);
     return new kind(scope, id, props as never);
   };
+  const addTeams = (scope: Construct, teams: unknown, construct: string, spot: Spot): void => {
+    for (const [name, props] of namedEntries(teams, construct, "teams", faults))
+      add(
+        AgentTeam,
+        scope,
+        name,
+        props,
+        teamLabel(name, spot === top ? undefined : construct),
+        spotAt(spot, "teams", name),
+      );
+  };
 
   parse(z.object({ ...heading, id: z.string() }), value, document, faults);
-  const { $schema, version, id, projects, monitor, brains, ...own } = knownKeys(INSTALL_KEYS, value, document, faults);
+  const { $schema, version, id, projects, monitor, brains, teams, ...own } = knownKeys(
+    INSTALL_KEYS,
+    value,
+    document,
+    faults,
+  );
   const install = new HorizonInstall(typeof id === "string" ? id : "aios", own);
+  install.folder = resolve(dirname(file));
   spots.set(label("HorizonInstall", install.declaredId), top);
+  addTeams(install, teams, document, top);
   if (monitor !== undefined)
     add(MonitorService, install, "monitor", monitor, label("MonitorService", "monitor"), spotAt(top, "monitor"));
-  for (const [path, props] of namedEntries(projects, document, "projects", faults))
-    add(Project, install, path, props, label("Project", path), spotAt(top, "projects", path));
+  for (const [path, given] of namedEntries(projects, document, "projects", faults)) {
+    const [construct, spot] = [label("Project", path), spotAt(top, "projects", path)];
+    const { teams, ...props } = knownKeys(Object.keys(projectProps.shape), given, construct, faults);
+    addTeams(add(Project, install, path, props, construct, spot), teams, construct, spot);
+  }
 
   for (const [name, given] of namedEntries(brains, document, "brains", faults)) {
     const [construct, spot] = [label("Brain", name), spotAt(top, "brains", name)];
-    const { grants, jobs, pod, ...props } = knownKeys(BRAIN_KEYS, given, construct, faults);
+    const { grants, jobs, pod, teams, ...props } = knownKeys(BRAIN_KEYS, given, construct, faults);
     const brain = add(Brain, install, name, props, construct, spot);
     for (const [path, grant] of namedEntries(grants, construct, "grants", faults))
       add(ProjectGrant, brain, path, grant, grantLabel(name, path), spotAt(spot, "grants", path));
     for (const [job, props] of namedEntries(jobs, construct, "jobs", faults))
       add(BrainJob, brain, job, props, jobLabel(name, job), spotAt(spot, "jobs", job));
+    addTeams(brain, teams, construct, spot);
     if (pod !== undefined) add(BrainPod, brain, "pod", pod, podLabel(name), spotAt(spot, "pod"));
   }
 
   const locate = (fault: Fault): Fault => {
     const spot = spots.get(fault.construct);
-    return spot ? { ...fault, place: placeOfField(spot, fault.field) } : fault;
+    return spot ? { ...fault, place: fault.place ?? placeOfField(spot, fault.field) } : fault;
   };
   return withPlaces(locate, () => {
     const model = alongWith(faults, () => compile(install));

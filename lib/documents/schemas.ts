@@ -5,6 +5,7 @@ import { identifier } from "../model/fields";
 import { must, props } from "../model/parse";
 import { brainPodProps } from "../model/pod-schema";
 import { brainProps, grantProps, installProps, projectProps } from "../model/schema";
+import { teamProps } from "../teams/schema";
 
 export const DOCUMENT_VERSION = 1;
 
@@ -25,10 +26,18 @@ export const heading = {
   ),
 };
 
-export const brainMembers = { grants: byName(grantProps), jobs: byName(jobProps), pod: z.optional(brainPodProps) };
+const teams = byName(teamProps);
+
+export const brainMembers = {
+  teams,
+  grants: byName(grantProps),
+  jobs: byName(jobProps),
+  pod: z.optional(brainPodProps),
+};
 
 export const installMembers = {
-  projects: byName(projectProps),
+  teams,
+  projects: byName(props({ ...projectProps.shape, teams })),
   monitor: z.optional(monitorProps),
   brains: byName(props({ ...brainProps.shape, ...brainMembers })),
 };

@@ -1,10 +1,12 @@
-import { layoutOf, RESERVED_WORKSPACE_NAMES } from "../posture/layout";
+import { layoutOf, MEMORY, RESERVED_WORKSPACE_NAMES } from "../posture/layout";
 import { mergePosture } from "../posture/overrides";
 import { groupBy, unique } from "./collections";
+import { checkContext } from "./context-checks";
 import { type Fault, grantLabel, jobLabel, label, quoted } from "./faults";
 import { LIMITS } from "./fields";
 import type { BrainModel, Model } from "./model";
 import { ancestorsOf } from "./paths";
+import { checkTools } from "./tool-checks";
 import { uidOf } from "./uid";
 
 /** The faults that only show between constructs. */
@@ -14,6 +16,7 @@ export function checkDeclaration(model: Model): Fault[] {
     ...checkInstall(model),
     ...checkIdentities(model),
     ...model.brains.flatMap((brain) => [...checkGrants(brain), ...checkAutomation(brain, brainNames)]),
+    ...model.brains.flatMap((brain) => [...checkTools(model, brain), ...checkContext(model, brain)]),
     ...checkCrowding(model),
     ...checkProjects(model),
     ...mergePosture(model).faults,
@@ -91,7 +94,7 @@ function* checkGrants(brain: BrainModel): Iterable<Fault> {
   const readOnly = new Set(brain.grants.filter((grant) => grant.access === "read").map((grant) => grant.path));
   const writable = new Set(brain.grants.map((grant) => grant.path).filter((path) => !readOnly.has(path)));
   for (const { id, link, path } of brain.grants) {
-    if (RESERVED_WORKSPACE_NAMES.includes(link)) {
+    if (RESERVED_WORKSPACE_NAMES.includes(link) || (brain.memory && link === MEMORY)) {
       yield { construct: about(id), field: "link", problem: `${quoted(link)} is one of the workspace's own`, fix };
     }
     const outer = readOnly.has(path) ? ancestorsOf(path).find((folder) => writable.has(folder)) : undefined;

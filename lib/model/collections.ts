@@ -33,3 +33,17 @@ export function own<T>(record: Readonly<Record<string, T>>, key: string): T | un
 export function sortedKeys<T>(record: Readonly<Record<string, T>>): Record<string, T> {
   return Object.fromEntries(sortedBy(Object.entries(record), ([key]) => key));
 }
+
+export function mapValues<T, U>(
+  record: Readonly<Record<string, T>>,
+  change: (value: T, key: string) => U,
+): Record<string, U> {
+  return Object.fromEntries(Object.entries(record).map(([key, value]) => [key, change(value, key)]));
+}
+
+/** Plain data with the keys of every map in order, as an engine's state keeps no order. */
+export function sortedDeep<T>(value: T): T {
+  if (typeof value !== "object" || value === null) return value;
+  if (Array.isArray(value)) return value.map(sortedDeep) as T;
+  return mapValues(sortedKeys(value as Record<string, unknown>), sortedDeep) as T;
+}

@@ -1,8 +1,10 @@
 import { posix } from "node:path";
 import { layoutOf } from "../posture/layout";
+import { projectsOf } from "../workspace/scopes";
 import { monitorProps } from "./automation-schema";
 import { checkDeclaration } from "./checks";
-import { sortedBy, sortedKeys, unique } from "./collections";
+import { mapValues, sortedBy, sortedDeep, sortedKeys, unique } from "./collections";
+import { compileContents } from "./contents";
 import { type Fault, grantLabel, label, podLabel, quoted, refuse, refuseAny } from "./faults";
 import * as field from "./fields";
 import { resolveGrantPath } from "./grant-path";
@@ -12,6 +14,8 @@ import { parse } from "./parse";
 import { isWithin } from "./paths";
 import { brainPodProps } from "./pod-schema";
 import { brainProps, grantProps, installProps, projectProps } from "./schema";
+import { compileScope } from "./scopes";
+import { SourceReader, type Sources } from "./sources";
 
 /** One construct as it was written. */
 export interface Entry {
@@ -32,7 +36,7 @@ export interface Declaration extends Entry {
 }
 
 /** Checks a declaration whole, and throws all its faults at once. */
-export function compileDeclaration(declaration: Declaration): Model {
+export function compileDeclaration(declaration: Declaration, sources?: Sources): Model {
   const construct = label("HorizonInstall", declaration.id);
   refuseOversized(declaration, construct);
   const faults: Fault[] = [];
@@ -41,12 +45,25 @@ export function compileDeclaration(declaration: Declaration): Model {
   parse(field.identifier, declaration.id, construct, faults, "id");
   const install = parse(installProps, declaration.props, construct, faults) ?? validPart(declaration.props);
   const layout = layoutOf(install.root);
+  const surroundings = { sources, teamFlags: install.teamFlags, faults };
+  const widest = compileScope(construct, install, [], surroundings);
+  const reader = new SourceReader(sources, construct, faults);
+
+  const projects = declaration.projects.flatMap(({ id, props: given }): ProjectModel[] => {
+    const construct = label("Project", id);
+    const path = resolveGrantPath(id, layout, construct, faults);
+    const props = parse(projectProps, given, construct, faults) ?? projectProps.parse({});
+    return path === undefined
+      ? []
+      : [{ id, path, ...props, ...compileScope(construct, props, [widest], surroundings) }];
+  });
 
   const brains = declaration.brains.map((brain): BrainModel => {
     const construct = label("Brain", brain.id);
     parse(field.brainName, brain.id, construct, faults, "name");
     const parsed = parse(brainProps, brain.props, construct, faults);
     const props = parsed ?? brainProps.parse({ role: "-" });
+    const { packages, binaries, mcpServers, hooks, harnessSettings } = props;
     const jobs = brain.jobs.flatMap((job) => compileJob(brain.id, parsed, job, faults) ?? []);
 
     const grants = brain.grants.flatMap(({ id, props: given }): GrantModel[] => {
@@ -58,6 +75,9 @@ export function compileDeclaration(declaration: Declaration): Model {
     return {
       name: brain.id,
       ...props,
+      ...compileScope(construct, props, [widest, ...projectsOf({ projects }, { grants })], surroundings),
+      ...compileContents(props, new SourceReader(sources, construct, faults)),
+      ...sortedDeep({ packages, binaries, mcpServers, hooks, harnessSettings }),
       env: sortedKeys(props.env),
       secrets: sortedKeys(props.secrets),
       grants: sortedBy(grants, (grant) => grant.path),
@@ -66,16 +86,12 @@ export function compileDeclaration(declaration: Declaration): Model {
     };
   });
 
-  const projects = declaration.projects.flatMap(({ id, props: given }): ProjectModel[] => {
-    const construct = label("Project", id);
-    const path = resolveGrantPath(id, layout, construct, faults);
-    const props = parse(projectProps, given, construct, faults);
-    return path === undefined ? [] : [{ id, path, ...props }];
-  });
-
   const model: Model = {
     id: declaration.id,
     ...install,
+    ...widest,
+    teamFlags: sortedKeys(install.teamFlags),
+    templates: mapValues(sortedKeys(install.templates), (text, name) => reader.prose(`templates.${name}`, text)),
     humans: [...install.humans].sort(),
     brains: sortedBy(brains, (brain) => brain.name),
     projects: sortedBy(projects, (project) => project.path),

@@ -78,3 +78,8 @@ export function podLabel(brain: string): string {
 export function jobLabel(brain: string, id: string): string {
   return `${label("BrainJob", id)} of ${label("Brain", brain)}`;
 }
+
+/** `owner` is the label of a project or a brain. */
+export function teamLabel(id: string, owner?: string): string {
+  return `${label("AgentTeam", id)}${owner === undefined ? "" : ` of ${owner}`}`;
+}

@@ -1,4 +1,4 @@
-import { HARNESS_OPTIONS } from "../workspace/harness";
+import { harnessOf } from "../workspace/harnesses";
 import { jobName, jobProps } from "./automation-schema";
 import type { Entry } from "./compile";
 import { translateCron } from "./cron";
@@ -53,15 +53,15 @@ export function compileJob(
     complain("daemon", "is required here, since a prompt that restarts spends without end", "set it to true or false");
   }
 
-  const harness = typeof brain?.harness === "string" ? brain.harness : "custom";
+  const harness = brain && harnessOf(brain);
   for (const field of ["model", "maxTurns", "maxBudgetUsd", "allowedTools"] as const) {
-    if (props[field] === undefined || !brain) continue;
+    if (props[field] === undefined || !harness) continue;
     if (prompt === undefined) complain(field, "has no meaning for a command", "remove it");
-    else if (!HARNESS_OPTIONS[harness].includes(field))
-      complain(field, `the ${harness} harness cannot enforce it`, "remove it, and rely on timeout");
+    else if (!harness.jobOptions.includes(field))
+      complain(field, `the ${harness.name} harness cannot enforce it`, "remove it, and rely on timeout");
   }
-  if (prompt !== undefined && harness === "ollama" && props.model === undefined)
-    complain("model", "is required by ollama", "name one");
+  if (prompt !== undefined && harness?.needsModel && props.model === undefined)
+    complain("model", `is required by ${harness.name}`, "name one");
 
   const timeout = props.timeout ?? (restarts ? undefined : DEFAULT_TIMEOUT);
   return {

@@ -1,8 +1,30 @@
 import type * as z from "zod/mini";
+import type { Teams } from "../teams/team";
 import type { jobProps, monitorProps, Route } from "./automation-schema";
 import { unique } from "./collections";
 import type { brainPodProps } from "./pod-schema";
 import type { brainProps, grantProps, installProps, projectProps } from "./schema";
+import type { StoredFile } from "./tool-schema";
+
+/** Parsed props, with those that compiling resolves in their final form. */
+type Compiled<Schema, Resolved> = Readonly<Omit<z.output<Schema>, keyof Resolved>> & Resolved;
+
+export interface Scope {
+  readonly instructions: string;
+  readonly models: z.output<typeof projectProps>["models"];
+  readonly teams: Teams;
+}
+
+export interface FileTool {
+  readonly files: readonly StoredFile[];
+  readonly reason: string;
+}
+
+export interface Contents extends Readonly<
+  Record<"skills" | "scripts" | "knowledge", Readonly<Record<string, FileTool>>>
+> {
+  readonly memory: Pick<FileTool, "files"> | undefined;
+}
 
 export interface GrantModel extends Readonly<z.output<typeof grantProps>> {
   /** As the user wrote it. */
@@ -32,21 +54,26 @@ export interface PodModel extends Readonly<z.output<typeof brainPodProps>> {
   readonly id: string;
 }
 
-export interface BrainModel extends Readonly<z.output<typeof brainProps>> {
+export interface BrainModel extends Compiled<typeof brainProps, Scope & Contents> {
   readonly name: string;
   readonly grants: readonly GrantModel[];
   readonly jobs: readonly JobModel[];
   readonly pod?: PodModel;
 }
 
-export interface ProjectModel extends Readonly<z.output<typeof projectProps>> {
+export interface ProjectModel extends Compiled<typeof projectProps, Scope> {
   readonly id: string;
   readonly path: string;
 }
 
 /** A checked declaration: plain JSON, sorted, so that the order of declaring leaves no mark. */
-export interface Model extends Readonly<z.output<typeof installProps>> {
+export interface Model extends Compiled<
+  typeof installProps,
+  Scope & { readonly templates: Readonly<Record<string, string>> }
+> {
   readonly id: string;
+  /** In place of `source`, where an image holds the fork. */
+  readonly forked?: true;
   readonly brains: readonly BrainModel[];
   readonly projects: readonly ProjectModel[];
   readonly monitor: MonitorModel;

@@ -1,11 +1,15 @@
 import { posix } from "node:path";
 import * as z from "zod/mini";
 import { ruleOverride } from "../posture/override-schema";
+import { customFlags } from "../teams/schema";
 import { command, secretUses } from "./automation-schema";
+import { contextBudget, harnessSettings, harnessVersions, prose, scopeShape } from "./context-schema";
 import * as field from "./fields";
+import { HARNESS_NAMES } from "./members";
 import { must, mustQuietly, props } from "./parse";
 import { coversOs, isHomeFolder } from "./paths";
 import { adminPodProps } from "./pod-schema";
+import { named, toolShape } from "./tool-schema";
 import { LAST_UID } from "./uid";
 
 const root = field.path.check(
@@ -29,7 +33,12 @@ const gitLogin = { deployKey: z.optional(field.identifier), hostKey: z.optional(
 export const installProps = props({
   root: z._default(root, "/opt/aios"),
   humans: field.list(human, field.LIMITS.humans),
-  instructions: z._default(field.text, ""),
+  ...scopeShape,
+  templates: named(field.identifier, prose),
+  teamFlags: z._default(customFlags, {}),
+  harnesses: harnessVersions,
+  contextBudget,
+  wireHumans: field.flag(true),
   sealedWorkspaces: field.flag(true),
   adopt: field.flag(false),
   source: z.optional(
@@ -93,11 +102,17 @@ const uid = z
 export const brainProps = props({
   role: field.sentence,
   harness: z._default(
-    z.union([z.enum(["claude-code", "codex", "ollama"]), props({ command })], {
-      error: 'use "claude-code", "codex", "ollama" or { command: [...] }',
+    z.union([z.enum(HARNESS_NAMES), props({ command })], {
+      error: 'use "claude-code", "codex", "ollama", "openhands" or { command: [...] }',
     }),
     "claude-code",
   ),
+  harnessSettings,
+  rules: field.list(field.sentence),
+  template: z.optional(field.identifier),
+  ...scopeShape,
+  contextBudget,
+  ...toolShape,
   automation: z._default(z.enum(["none", "scheduled", "daemon"]), "none"),
   env: z._default(z.record(field.variableName, field.textOrParam), {}),
   secrets: secretUses,
@@ -123,4 +138,5 @@ export const projectProps = props({
   git: z.optional(field.gitUrl),
   ref: z.optional(field.gitRef),
   ...gitLogin,
+  ...scopeShape,
 });

@@ -1,9 +1,19 @@
+import { contextWarnings } from "./context-checks";
 import { type Fault, grantLabel } from "./faults";
 import type { Model } from "./model";
 import { ancestorsOf } from "./paths";
+import { ignoredTools } from "./tool-checks";
 
 /** What is allowed, but that a reviewer should see. */
 export function warningsOf(model: Model): Fault[] {
+  return [
+    ...gitWarnings(model),
+    ...model.brains.flatMap((brain) => [...ignoredTools(brain)]),
+    ...contextWarnings(model),
+  ];
+}
+
+function gitWarnings(model: Model): Fault[] {
   const repositories = model.projects.filter((project) => project.git !== undefined || project.owner !== undefined);
   const covering = new Set(repositories.flatMap(({ path }) => [...ancestorsOf(path), path]));
   return model.brains.flatMap((brain) =>

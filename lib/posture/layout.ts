@@ -20,6 +20,7 @@ export const PROVISION_RECORD = ".aios_provision.json";
 export const MANAGED_GITCONFIG = ".horizon_aios.gitconfig";
 /** In a brain's own container: its jobs' locks and last results. */
 export const OWN_STATE = ".horizon_aios_state";
+export const MEMORY = "memory";
 export const ADOPTED_HOME = "previous_home";
 
 export const RESERVED_WORKSPACE_NAMES: readonly string[] = [
@@ -29,6 +30,7 @@ export const RESERVED_WORKSPACE_NAMES: readonly string[] = [
   ADOPTED_HOME,
   OWN_STATE,
   ".claude",
+  ".codex",
   ".gitconfig",
 ];
 

@@ -1,4 +1,8 @@
+import { ancestorsOf } from "../model/paths";
 import { BRAND } from "../posture/layout";
+import type { LayerFile } from "../targets/host/state/facts";
+import { TEAM_SKILLS } from "../teams/skills";
+import { CONTINUITY_COMMAND, CONTINUITY_SCRIPT, CONTINUITY_SKILLS, OVERRIDES_TEMPLATE } from "./continuity";
 
 export const BASE_RULES = `# ${BRAND}
 
@@ -7,12 +11,27 @@ export const BASE_RULES = `# ${BRAND}
 - Keep credentials out of files, commits and output.
 `;
 
-/** The canon of an install with no `source`. Paths are relative to the root. */
-export function baseLayer(): { path: string; content: string }[] {
+/** What every install has. A fork's file or link replaces what we have at or below its path. */
+export function baseLayer(fork: readonly LayerFile[]): LayerFile[] {
+  const taken = new Set(fork.map(({ path }) => `/${path}`));
+  return ourFiles().filter(({ path }) => !ancestorsOf(`/${path}`).some((folder) => taken.has(folder)));
+}
+
+function ourFiles(): LayerFile[] {
+  const file = (path: string, text: string, type: LayerFile["type"] = "file"): LayerFile => ({
+    path,
+    type,
+    content: Buffer.from(text),
+  });
   return [
-    { path: "agents.md", content: BASE_RULES },
-    { path: "CLAUDE.md", content: "@agents.md\n" },
-    { path: ".claude/agents.md", content: "Rules for this machine alone go in local.agents.md.\n" },
-    { path: ".claude/CLAUDE.md", content: "@agents.md\n" },
+    file("agents.md", BASE_RULES),
+    file("CLAUDE.md", "@agents.md\n"),
+    file(".claude/agents.md", "Rules for this machine alone go in local.agents.md.\n"),
+    file(".claude/CLAUDE.md", "@agents.md\n"),
+    file(`horizon_system/bin/${CONTINUITY_COMMAND}`, CONTINUITY_SCRIPT, "executable"),
+    file("horizon_system/templates/aios_overrides.md", OVERRIDES_TEMPLATE),
+    ...Object.entries({ ...CONTINUITY_SKILLS, ...TEAM_SKILLS }).map(([name, text]) =>
+      file(`horizon_system/skills_bin/${name}/SKILL.md`, text),
+    ),
   ];
 }

@@ -1,36 +1,94 @@
+import { own } from "../model/collections";
 import type { BrainModel, Model } from "../model/model";
-import type { INSTRUCTION_FILES } from "../posture/layout";
+import { type INSTRUCTION_FILES, MEMORY } from "../posture/layout";
 import { BASE_RULES } from "./base-layer";
+import { KIT } from "./kit-paths";
+import { taskRoutesOf } from "./model-groups";
+import { projectsOf, teamsOf } from "./scopes";
 
-/**
- * The files that tell a brain who it is. The install's rules are copied in, because a headless harness
- * follows no import that leaves its working directory.
- */
-export function instructionFiles(model: Model, brain: BrainModel): Record<(typeof INSTRUCTION_FILES)[number], string> {
-  const rules = sections(BASE_RULES, model.instructions && `## Install rules\n\n${model.instructions}`);
-  const grants = brain.grants.map(({ link, access, reason }) => `- \`${link}\` (${access}): ${reason}`);
-  const core = sections(
-    `# ${brain.name}\n\n## Role\n\n${brain.role}`,
-    "## Access\n\nThis folder is your workspace, and yours to use." +
-      (grants.length > 0 ? ` These links in it lead to your projects:\n\n${grants.join("\n")}` : ""),
+/** What only a host knows. */
+export interface LocalTexts {
+  /** The fork's agents.md, with its imports. */
+  readonly fork?: string;
+  /** The host's local.agents.md. */
+  readonly overrides?: string;
+}
+
+function sections(...texts: (string | undefined)[]): string {
+  return texts.flatMap((text) => (text?.trim() ? [text.endsWith("\n") ? text : `${text}\n`] : [])).join("\n");
+}
+
+function titled(title: string, ...texts: (string | undefined)[]): string {
+  const body = sections(...texts);
+  return body && `${title}\n\n${body}`;
+}
+
+const bullets = (items: readonly string[]): string =>
+  items.map((item) => `- ${item.trim().replaceAll("\n", "\n  ")}`).join("\n");
+const installRules = (model: Model, { fork }: LocalTexts): string =>
+  sections(BASE_RULES, fork, titled("## Install rules", model.instructions));
+const localRules = ({ overrides }: LocalTexts): string => titled("## Local overrides", overrides);
+
+function delegation(model: Model, brain?: BrainModel): string {
+  return titled(
+    "## Teams and models",
+    `Teams: ${Object.keys(teamsOf(model, brain)).join("; ")}. Read the file \`$HORIZON_TEAMS\` before you send one, ` +
+      "and `$HORIZON_MODELS` for the models of a #group.",
+    bullets([...taskRoutesOf(model, brain)].map(([tasks, group]) => `Delegate ${tasks} to #${group}.`)),
   );
+}
+
+function tools({ scripts, binaries, packages, knowledge, memory }: BrainModel): string {
+  const list = (some: Readonly<Record<string, { reason: string }>>, line: (name: string) => string): string[] =>
+    Object.entries(some).map(([name, { reason }]) => `${line(name)}: ${reason}`);
+  return bullets([
+    ...list({ ...scripts, ...binaries }, (name) => `The command \`${name}\``),
+    ...list(packages, (name) => `The package ${name}`),
+    ...list(knowledge, (name) => `Read \`$HORIZON_KIT/${KIT.knowledge}/${name}/\` when needed`),
+    ...(memory ? [`Your memory is in \`$BRAIN_HOME/${MEMORY}/\`. Consult it, and keep it current.`] : []),
+  ]);
+}
+
+function core(model: Model, brain: BrainModel): string {
+  const template = brain.template && own(model.templates, brain.template)?.replaceAll("[BRAIN_NAME]", brain.name);
+  const grants = bullets(brain.grants.map(({ link, access, reason }) => `\`${link}\` (${access}): ${reason}`));
+  return sections(
+    `# ${brain.name}`,
+    titled("## Role", brain.role, template, brain.instructions),
+    titled("## Hard rules", bullets(brain.rules)),
+    titled(
+      "## Access",
+      `\`$BRAIN_HOME\` is your workspace.${grants && " These links in it lead to your projects:"}`,
+      grants,
+    ),
+    ...projectsOf(model, brain).map(({ id, instructions }) => titled(`### In the project ${id}`, instructions)),
+    titled("## Tools", tools(brain)),
+    delegation(model, brain),
+  );
+}
+
+/** All that is always loaded, in one text, since a headless harness follows no import that leaves its folder. */
+export function instructionsOf(model: Model, brain: BrainModel | undefined, local: LocalTexts = {}): string {
+  return sections(installRules(model, local), brain ? core(model, brain) : delegation(model), localRules(local));
+}
+
+/** The same in the workspace, for a harness that starts without our settings. */
+export function instructionFiles(
+  model: Model,
+  brain: BrainModel,
+  local: LocalTexts = {},
+): Record<(typeof INSTRUCTION_FILES)[number], string> {
+  const [rules, own, overrides] = [installRules(model, local), core(model, brain), localRules(local)];
   // Codex follows no imports, and prefers the override file.
-  const flat = sections(rules, core);
+  const flat = sections(rules, own, overrides);
   return {
     "CLAUDE.md": "@brain_invariants.md\n@brain_core.md\n",
     "brain_invariants.md": rules,
-    "brain_core.md": core,
+    "brain_core.md": own,
     "AGENTS.md": flat,
     "AGENTS.override.md": flat,
     "agents.md": "Read AGENTS.md.\n",
-    "CLAUDE.local.md": "",
+    "CLAUDE.local.md": overrides,
     ".claude/CLAUDE.md": "",
   };
-}
-
-function sections(...texts: string[]): string {
-  return texts
-    .filter((text) => text !== "")
-    .map((text) => (text.endsWith("\n") ? text : `${text}\n`))
-    .join("\n");
 }

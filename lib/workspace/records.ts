@@ -9,6 +9,24 @@ interface Provenance {
 
 const json = (value: object): string => `${JSON.stringify(value, null, 2)}\n`;
 
+/** All that was brought to a brain, and why. */
+function toolsOf(brain: BrainModel): object[] {
+  const kinds = ["skills", "scripts", "knowledge", "packages", "binaries", "mcpServers", "hooks"] as const;
+  return [
+    ...kinds.flatMap((kind) =>
+      Object.entries<{ reason: string; sha256?: string }>(brain[kind]).map(([name, { reason, sha256 }]) => ({
+        kind,
+        name,
+        reason,
+        sha256,
+      })),
+    ),
+    ...(["permissions", "statusLine"] as const).flatMap((kind) =>
+      brain[kind] ? [{ kind, reason: brain[kind].reason }] : [],
+    ),
+  ];
+}
+
 /** `.aios_provision.json`, with the keys of Horizon AIOS in their order, and then ours. */
 export function provisionRecord(model: Model, brain: BrainModel, provenance: Provenance): string {
   return json({
@@ -25,6 +43,7 @@ export function provisionRecord(model: Model, brain: BrainModel, provenance: Pro
     format_version: 1,
     harness: brain.harness,
     grants: brain.grants.map(({ path, access, reason }) => ({ path, access, reason })),
+    tools: toolsOf(brain),
   });
 }
 

@@ -1,7 +1,9 @@
 import { readFileSync } from "node:fs";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { uidOf } from "../../lib/model/uid";
-import { COMMIT, BASE_IMAGE, LabDocker, serveInSandbox } from "../support/lab-docker";
+import { digestOf } from "../../lib/model/digest";
+import { equipped, KIT_CHECK } from "../support/equipped";
+import { COMMIT, BASE_IMAGE, DOWNLOAD, LabDocker, serveInSandbox } from "../support/lab-docker";
 import { R, SYS } from "../support/lab-host";
 import { runWithMocks } from "../support/record-pulumi";
 import { must } from "../support/shell";
@@ -50,7 +52,12 @@ const declaration = (ref: string, more = {}) => ({
         keeper: { command: sh("echo up >>keeper; sleep 1") },
       },
     },
-    beta: { grants: { notes: "read" } },
+    beta: {
+      ...equipped(`http://${GATEWAY}:8900`),
+      binaries: { fetched: { url: `http://${GATEWAY}:8099/tool`, sha256: digestOf(DOWNLOAD), reason: "A test." } },
+      packages: { curl: { reason: "The base image has it." } },
+      grants: { notes: "read" },
+    },
     ...more,
   },
 });
@@ -93,6 +100,11 @@ describe.each(["shared", "per-brain"])("Compose, %s", (layout) => {
     await up("v1", "--no-build");
     const accounts = layout === "shared" ? ["alpha", "beta", "nobody", "ops_one", "ops_two"] : ["alpha", "beta"];
     expect(await lab.verify("horizon.config.ts", "--docker", layout)).toEqual({ status: 0, problems: [], accounts });
+  });
+
+  test("a brain has its kit, and the binary that the build fetched", async () => {
+    expect(await as("beta", `fetched; ${KIT_CHECK.script}`)).toBe(`downloaded\n${KIT_CHECK.output}`);
+    expect((await attempt("alpha", "fetched")).status).toBe(127);
   });
 
   test("a brain has its uid, its tools and its grants, and nothing else", async () => {

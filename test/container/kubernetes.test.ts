@@ -2,6 +2,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { BRAINS_GID, uidOf } from "../../lib/model/uid";
 import { jobObjectName } from "../../lib/targets/kubernetes/names";
+import { equipped, KIT_CHECK } from "../support/equipped";
 import { LabCluster, NODE } from "../support/lab-cluster";
 import { SANDBOX, serveInSandbox } from "../support/lab-docker";
 import { LabHost, R, SYS } from "../support/lab-host";
@@ -43,6 +44,7 @@ const declaration = (changes = {}) => ({
       pod: { ...small, claims: { notes: "notes" }, outbound: ["internet"], labels: { team: "no" } },
     },
     beta_: {
+      ...equipped(`http://${NODE}:8900`),
       secrets: { TOKEN: "token" },
       grants: { api: "write", notes: "read" },
       pod: {
@@ -130,6 +132,10 @@ describe("a pod for each brain", () => {
     });
     const { items } = await lab.get("aios", "validatingadmissionpolicies");
     expect(items.flatMap(({ status }) => status.typeChecking.expressionWarnings ?? [])).toEqual([]);
+  });
+
+  test("a brain has its kit", async () => {
+    expect(await as("beta_", KIT_CHECK.script)).toBe(KIT_CHECK.output);
   });
 
   test("a brain has its uid, its values and its grants, and nothing else", async () => {

@@ -94,12 +94,27 @@ need_terraform() {
   PATH=$HORIZON_LAB/terraform/bin:$PATH
 }
 
+# Claude Code and Codex, at the versions that the tests pin, with an npm and a cache from which a lab host can install.
+need_harnesses() {
+  local folder=$HORIZON_LAB/harnesses
+  mkdir -p "$folder"
+  cmp -s "$project/test/lab/harnesses.json" "$folder/installed.json" && return
+  say "Installing the harnesses"
+  cp "$project/test/lab/harnesses.json" "$folder/package.json"
+  npm install --prefix "$folder" --cache "$folder/cache" --ignore-scripts --no-audit --no-fund --loglevel=error >&2
+  cp "$folder/package.json" "$folder/installed.json"
+}
+
 need_lab() {
   ((EUID == 0)) || stop "The lab boots hosts with systemd-nspawn, which needs root. Without it: npm run test:unit"
   mkdir -p "$HORIZON_LAB"
   apt_install acl systemd-container mmdebstrap debian-archive-keyring iproute2 socat openssh-client procps git
-  need_rootfs
+  need_rootfs &
+  local image=$!
+  need_harnesses
   need_pulumi
   need_containers
   need_terraform
+  conda_install "$HORIZON_LAB/ollama" 'ollama=*=cpu*'
+  wait $image
 }

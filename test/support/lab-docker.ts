@@ -80,6 +80,9 @@ export class LabDocker {
   }
 }
 
+/** What the receiver answers with. */
+export const DOWNLOAD = "#!/bin/sh\necho downloaded\n";
+
 /** A git server and a webhook's receiver inside a sandbox, where its containers reach them. */
 export async function serveInSandbox(state: string, folder: string) {
   await must(
@@ -92,7 +95,7 @@ export async function serveInSandbox(state: string, folder: string) {
       { cwd: folder },
     ),
   );
-  const receiver = `require("http").createServer((request, response) => request.on("data", (body) => require("fs").appendFileSync("${folder}/hooks", request.url + " " + body + "\\n")).on("end", () => response.end())).listen(8099)`;
+  const receiver = `require("http").createServer((request, response) => request.on("data", (body) => require("fs").appendFileSync("${folder}/hooks", request.url + " " + body + "\\n")).on("end", () => response.end(${JSON.stringify(DOWNLOAD)}))).listen(8099)`;
   await must(exec([SANDBOX, "spawn", state, "git", "git", "daemon", "--export-all", `--base-path=${folder}/repos`]));
   await must(exec([SANDBOX, "spawn", state, "hooks", process.execPath, "-e", receiver]));
 }

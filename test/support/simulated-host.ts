@@ -48,6 +48,7 @@ export class SimulatedHost {
       users: structuredClone(this.users),
       groups: structuredClone(this.groups),
       systemd: true,
+      packages: new Set(),
       overrides: [],
       commits: new Map(),
       upstreamCron: false,
@@ -178,7 +179,7 @@ export class SimulatedHost {
       remove: () => this.below(path).length > 0 || this.inodes.delete(path),
       "set-aside": () => this.move(path, `${path}.kept-${++this.serial}`),
       move: () => this.move(step.from, step.to),
-      "delete-archive": () => this.removeTree(path),
+      "remove-tree": () => this.removeTree(path),
     };
     const invisible = [
       "stop-brain",

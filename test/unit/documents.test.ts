@@ -27,12 +27,15 @@ const EVERYTHING = {
   source: { git: "https://git.example.com/aios.git", ref: "1.10" },
   adminPod: { storage: "1Gi" },
   monitor: { retentionDays: 90, brainFolders: true },
+  teams: { Build: { saill: "Planner (#highcap) -> Builder (#lowcost)" } },
   projects: { api: { owner: "ops_one", git: "https://git.example.com/api.git", ref: "main" } },
   brains: {
     review: {
       role: "Reviews.",
       automation: "scheduled",
       uid: 4711,
+      teams: { Build: { roles: [{ name: "Solo", group: "fast", loop: { to: "Solo", cap: 2 } }] } },
+      packages: { jq: { reason: "Reads JSON." } },
       hostLabels: ["web"],
       env: { BUCKET: { param: "bucket" }, param: "true", MODE: "0755" },
       secrets: { KEY: { secret: "key", as: "file" } },
@@ -123,12 +126,12 @@ projects:
     expect(refused(content).map((line) => line.split(": ").slice(0, 2).join(": "))).toEqual([
       'h.yaml:6:5: Brain "sudo", autmation',
       'h.yaml:2:19: HorizonInstall "aios", humans[1]',
+      'h.yaml:17:10: Project "web", owner',
       'h.yaml:4:3: Brain "sudo", name',
       'h.yaml:9:7: Brain "sudo", env["a.b"]',
       'h.yaml:13:7: BrainJob "run" of Brain "sudo", notify',
       'h.yaml:11:14: ProjectGrant "api" of Brain "sudo", access',
       'h.yaml:14:12: BrainPod of Brain "sudo", storage',
-      'h.yaml:17:10: Project "web", owner',
       'h.yaml:15:12: MonitorService "monitor", retentionDays',
     ]);
   });

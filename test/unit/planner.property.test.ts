@@ -4,7 +4,7 @@ import { HorizonError } from "../../lib";
 import { uidOf } from "../../lib/model/uid";
 import { aclEntries, plain, ROOT, samePermissions } from "../../lib/targets/host/state/permissions";
 import { applyPolicy } from "../../lib/targets/host/state/policy";
-import { declarationInputs, modelOf as modelOfInputs } from "../../providers/pulumi/inputs";
+import { declarationInputs, modelOf as modelOfInputs } from "../../providers/binding/inputs";
 import { modelOf } from "../support/declare";
 import { SimulatedHost } from "../support/simulated-host";
 

@@ -30,7 +30,7 @@ interface Manifest {
 
 /** File times come from a coarser clock than ours. */
 const CLOCK_SLACK = 20;
-const WHOLE_TREES = ["sweep", "move", "set-aside", "clone", "update-checkout", "copy-home", "delete-archive"];
+const WHOLE_TREES = ["sweep", "move", "set-aside", "clone", "update-checkout", "copy-home", "remove-tree"];
 const ONLY_PERMISSIONS = ["sweep", "adjust", "set-permissions"];
 
 export interface Announcement {

@@ -5,7 +5,7 @@ import { stateFolderOf } from "../../posture/layout";
 import { jobUnit, MONITOR_UNIT } from "../../targets/host/host-paths";
 import { printable, table } from "../../targets/host/render/report-text";
 import { EXIT } from "../../targets/host/report";
-import { interactiveCommand } from "../../workspace/harness";
+import { interactiveCommand } from "../../workspace/harnesses";
 import { recordActivity } from "../audit/chain";
 import { lastRun } from "../audit/last-runs";
 import { observeAccounts } from "../observe/accounts";

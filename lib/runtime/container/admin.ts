@@ -1,9 +1,11 @@
 import { chmodSync, chownSync, existsSync, lstatSync, mkdirSync, statSync } from "node:fs";
+import { unique } from "../../model/collections";
 import { label, quoted, refuse } from "../../model/faults";
 import { type BrainModel, type Model, secretNames, type Values } from "../../model/model";
-import { isWithin } from "../../model/paths";
+import { ancestorsOf, isWithin } from "../../model/paths";
 import { BRAINS_GID, uidOfBrain } from "../../model/uid";
 import { layoutOf, workspaceOf } from "../../posture/layout";
+import type { ManagedFiles } from "../../targets/container/brain-spec";
 import { IMAGE } from "../../targets/container/image-paths";
 import { housingOf, projectPaths, secretFileName } from "../../targets/docker/mounts";
 import { EXIT, reportOf } from "../../targets/host/report";
@@ -45,17 +47,21 @@ function sealWorkspace({ root }: Model, brain: BrainModel): void {
   }
 }
 
-function fillManaged(brain: BrainModel, files: Readonly<Record<string, string>>, secrets: Values["secrets"]): void {
+function fillManaged(brain: BrainModel, { files, kit }: ManagedFiles, secrets: Values["secrets"]): void {
   const folder = `${IMAGE.managedVolumes}/${brain.name}`;
-  const file = (name: string, content: string, mode: number, uid: number): OwnedEntry => ({
+  const file = (name: string, content: string | Buffer, mode: number, uid: number): OwnedEntry => ({
     type: "file",
     path: `${folder}/${name}`,
     base64: Buffer.from(content).toString("base64"),
     mode,
     uid,
   });
+  const folders = unique(kit.flatMap(({ path }) => ancestorsOf(`${folder}/${path}`))).filter((one) =>
+    isWithin(one, folder),
+  );
   writeTree([
-    { type: "folder", path: folder, mode: 0o755 },
+    ...folders.map((path) => ({ type: "folder", path, mode: 0o755 }) as const),
+    ...kit.map(({ path, content, executable }) => file(path, content, executable ? 0o755 : 0o644, 0)),
     ...Object.entries(files).map(([name, content]) => file(name, content, 0o644, 0)),
     ...secretNames({ brains: [brain], projects: [] }).map((name) =>
       file(secretFileName(name), secrets[name] ?? "", 0o400, uidOfBrain(brain)),
@@ -92,7 +98,7 @@ function serve(model: Model): number {
   fillSystem(model);
   for (const brain of model.brains) {
     sealWorkspace(model, brain);
-    fillManaged(brain, house(brain).files, secrets);
+    fillManaged(brain, house(brain), secrets);
   }
   fillProjects(model, secrets);
   superviseMonitor(new Supervisor(), model);

@@ -1,4 +1,5 @@
 import {
+  existsSync,
   lstatSync,
   mkdirSync,
   readFileSync,
@@ -8,10 +9,13 @@ import {
   symlinkSync,
   writeFileSync,
 } from "node:fs";
-import { layoutOf, MANAGED_GITCONFIG, OWN_STATE, workspaceOf } from "../../posture/layout";
+import { layoutOf, MANAGED_GITCONFIG, MEMORY, OWN_STATE, workspaceOf } from "../../posture/layout";
 import type { BrainSpec } from "../../targets/container/brain-spec";
+import { IMAGE } from "../../targets/container/image-paths";
 import { gitconfigInclude } from "../../workspace/git";
+import { KIT } from "../../workspace/kit-paths";
 import { unlessMissing } from "../system/descriptors";
+import { run } from "../system/programs";
 
 /** By name in the workspace, where each of our links leads. */
 export function linksOf({ install, brain }: BrainSpec): Map<string, string> {
@@ -24,6 +28,14 @@ export function linksOf({ install, brain }: BrainSpec): Map<string, string> {
 const targetOf = (path: string): string | undefined =>
   lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink() ? readlinkSync(path) : undefined;
 
+/** Whole or not at all, since it is never seeded again. */
+function seedMemory(memory: string): void {
+  const [seed, staged] = [`${IMAGE.kit}/${KIT.memory}`, `${memory}.horizon_aios_new`];
+  if (!existsSync(seed) || lstatSync(memory, { throwIfNoEntry: false })) return;
+  run(["cp", "--recursive", "--dereference", "--no-target-directory", seed, staged]);
+  renameSync(staged, memory);
+}
+
 /** The seeds and links of a workspace. No root does this here, so they are the brain's own. */
 export function furnishWorkspace(spec: BrainSpec): void {
   const workspace = workspaceOf(spec.install.root, spec.brain.name);
@@ -35,6 +47,7 @@ export function furnishWorkspace(spec: BrainSpec): void {
   const gitconfig = read(".gitconfig") ?? "";
   if (!gitconfig.includes(MANAGED_GITCONFIG)) write(".gitconfig", gitconfigInclude() + gitconfig);
   if (read(".claude/settings.json") === undefined) write(".claude/settings.json", "{}\n");
+  seedMemory(`${workspace}/${MEMORY}`);
 
   const [links, record] = [linksOf(spec), `${workspace}/${OWN_STATE}/links.json`];
   const former = new Map(JSON.parse(unlessMissing(() => readFileSync(record, "utf8")) || "[]") as [string, string][]);

@@ -2,7 +2,7 @@ import { isatty } from "node:tty";
 import { jobLabel, refuse } from "../../model/faults";
 import { printable, table } from "../../targets/host/render/report-text";
 import { EXIT } from "../../targets/host/report";
-import { interactiveCommand } from "../../workspace/harness";
+import { interactiveCommand } from "../../workspace/harnesses";
 import { lastRun } from "../audit/last-runs";
 import { attempt } from "../system/programs";
 import { runJob } from "./job";

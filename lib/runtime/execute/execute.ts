@@ -11,6 +11,7 @@ import { disableUpstreamCron } from "../observe/upstream-cron";
 import { writeLedger } from "../system/ledger-store";
 import { run } from "../system/programs";
 import type { Remote } from "../system/remote";
+import * as software from "../system/software";
 import type { Sweeper } from "../system/sweeps";
 import * as brains from "./brain-steps";
 import * as files from "./file-steps";
@@ -152,7 +153,7 @@ function perform(step: Step, alike: Step[], tools: Tools, result: Ledger): void 
       return files.setAside(step.path);
     case "move":
       return files.move(step.from, step.to);
-    case "delete-archive":
+    case "remove-tree":
       return files.removeTree(step.path);
     case "clear-leftovers":
       return files.clearLeftovers(step.folders);
@@ -175,6 +176,10 @@ function perform(step: Step, alike: Step[], tools: Tools, result: Ledger): void 
       return void notices.push(...brains.copyHome(step.from, step.to, step.owner));
     case "disable-upstream-cron":
       return disableUpstreamCron();
+    case "install":
+      return software.install(step.script, step.packages);
+    case "remove-packages":
+      return void notices.push(...software.removePackages(step.names));
     case "record":
       return;
   }

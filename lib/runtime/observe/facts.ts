@@ -12,7 +12,9 @@ import type { Context } from "../../targets/host/desired/types";
 import { HOST } from "../../targets/host/host-paths";
 import type { Facts } from "../../targets/host/state/facts";
 import type { CheckoutRecord, Ledger } from "../../targets/host/state/ledger";
+import { packagesOf } from "../../workspace/software";
 import { listPath, readPath, statPath } from "../system/descriptors";
+import { installedAmong } from "../system/software";
 import { Remote, type RemoteProps } from "../system/remote";
 import { runsSystemd } from "../system/units";
 import { observeAccounts } from "./accounts";
@@ -50,6 +52,7 @@ export function observeFacts(model: Model, ledger: Ledger | undefined, destroy: 
     ledger,
     ...observeAccounts(accountKeys(model, ledger, overrides)),
     systemd: runsSystemd(),
+    packages: installedAmong([...packagesOf(model), ...(ledger?.packages ?? [])]),
     image: statPath(IMAGE.layer) && { files: decodeFiles(readFileSync(IMAGE.layer, "utf8")) },
     installedRoot: readPath(HOST.pointer, 4096)?.toString(),
     overrides,

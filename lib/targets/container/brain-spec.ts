@@ -5,8 +5,12 @@ import { BRAINS_GID, uidOfBrain } from "../../model/uid";
 import { BRAND, MANAGED_GITCONFIG, PROVISION_RECORD, workspaceOf } from "../../posture/layout";
 import type { Rule } from "../../posture/rules";
 import { managedGitconfig } from "../../workspace/git";
+import type { KitFile } from "../../workspace/harnesses/harness";
 import { instructionFiles } from "../../workspace/instructions";
+import { filesBelow, kitFiles } from "../../workspace/kit";
+import { KIT } from "../../workspace/kit-paths";
 import { provisionRecord } from "../../workspace/records";
+import { programsOf } from "../../workspace/software";
 import { renderLauncher } from "../host/render/launcher";
 import { rulesForBrains } from "./brain-rights";
 import { brainDigest } from "./digests";
@@ -47,6 +51,8 @@ export interface BrainSpec extends Housing {
   readonly brain: Pick<BrainModel, "name" | "harness" | "secrets" | "grants"> & { readonly jobs: readonly JobSpec[] };
   /** By path, the digest of each file that is mounted on its own. */
   readonly managed: Readonly<Record<string, string>>;
+  /** The folders of the pinned programs that the image must hold. */
+  readonly programs: readonly string[];
 }
 
 export interface ManagedFiles {
@@ -54,6 +60,8 @@ export interface ManagedFiles {
   readonly files: Readonly<Record<string, string>>;
   /** By path in the container, the name of the file that is mounted there. */
   readonly mounted: Readonly<Record<string, string>>;
+  /** The rest of the managed folder, with paths relative to it. */
+  readonly kit: readonly KitFile[];
 }
 
 export function launcherName(job?: string): string {
@@ -94,14 +102,17 @@ export function managedFilesOf(model: Model, brain: BrainModel, housing: Housing
     digest: brainDigest(model, brain),
     brain: { name, harness, secrets, grants, jobs: jobs.map(({ prompt, command, ...job }) => job) },
     managed: Object.fromEntries(contents.map(([path, content]) => [path, digestOf(content)])),
+    programs: programsOf({ ...model, brains: [brain] }).map(({ folder }) => folder),
     ...housing,
   };
+  const kit = [...kitFiles(model, brain, IMAGE.kit), ...filesBelow(KIT.memory, brain.memory)];
   return {
     files: Object.fromEntries([
       [posix.basename(IMAGE.brainSpec), `${JSON.stringify(spec)}\n`],
-      ...[undefined, ...jobs].map((job) => [launcherName(job?.name), renderLauncher(brain, job)] as const),
+      ...[undefined, ...jobs].map((job) => [launcherName(job?.name), renderLauncher(model, brain, job)] as const),
       ...[...nameOf].map(([content, file]) => [file, content] as const),
     ]),
+    kit: kit.map((file) => ({ ...file, path: `${posix.basename(IMAGE.kit)}/${file.path}` })),
     mounted: Object.fromEntries(contents.map(([path, content]) => [path, nameOf.get(content) ?? ""])),
   };
 }

@@ -1,17 +1,20 @@
+import { own } from "../../model/collections";
 import { digestOf } from "../../model/digest";
 import type { BrainModel, Model } from "../../model/model";
-import { uidOfBrain } from "../../model/uid";
+import { scopesOf } from "../../workspace/scopes";
 
 /* A container proves what it was told. These say whether it was told the declaration that the user has now. */
 
 const short = (value: unknown): string => digestOf(JSON.stringify(value)).slice(0, 32);
 
-export function brainDigest({ root, instructions, posture }: Model, brain: BrainModel): string {
-  const { name, role, harness, env, secrets, grants, jobs } = brain;
-  return short([root, instructions, posture, name, uidOfBrain(brain), role, harness, env, secrets, grants, jobs]);
+export function brainDigest(model: Model, brain: BrainModel): string {
+  const { root, posture, harnesses, teamFlags } = model;
+  const { pod, hostLabels, operators, sshKeys, protect, renamedFrom, ...told } = brain;
+  const scopes = scopesOf(model, brain).map(({ instructions, models, teams }) => [instructions, models, teams]);
+  return short([root, posture, harnesses, teamFlags, scopes, own(model.templates, brain.template ?? ""), told]);
 }
 
 /** Of the shared layout, where the image holds the whole declaration. */
-export function installDigest({ source, adminPod, ...model }: Model): string {
+export function installDigest({ source, forked, adminPod, ...model }: Model): string {
   return short(model);
 }

@@ -2,11 +2,11 @@ import { type BrainModel, type Model, webhooksOf } from "../../model/model";
 import type { Param } from "../../model/param";
 import { layoutOf } from "../../posture/layout";
 import { brainEnvironment, installEnvironment } from "../../workspace/environment";
-import { valueVariable } from "./image-paths";
+import { IMAGE, valueVariable } from "./image-paths";
 
 /** The variables of a brain's own container. They are set on the container, so that `exec` has them too. */
 export function containerEnvironment({ root }: Model, brain: BrainModel): Record<string, string | Param> {
-  const own = brainEnvironment(root, { ...brain, env: {} }, {});
+  const own = brainEnvironment(root, { ...brain, env: {} }, IMAGE.kit, {});
   const webhooks = brain.jobs
     .flatMap(webhooksOf)
     .flatMap((one) => (typeof one === "object" && "param" in one ? [one] : []));

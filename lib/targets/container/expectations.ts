@@ -15,7 +15,7 @@ export interface ExplainedProbe extends Probe {
 }
 
 /** What a brain must and must not be able to do in its own container, from the posture table and its grants. */
-export function containerProbes({ install, rules, brain, managed }: BrainSpec): ExplainedProbe[] {
+export function containerProbes({ install, rules, brain, managed, programs }: BrainSpec): ExplainedProbe[] {
   const layout = layoutOf(install.root);
   const standingAt = brainRights(install.root, rules);
   const own = label("Brain", brain.name);
@@ -37,7 +37,7 @@ export function containerProbes({ install, rules, brain, managed }: BrainSpec): 
     ...brain.grants.flatMap(({ id, path, access }) =>
       expect(grantLabel(brain.name, id), path, true, GRANT_RIGHTS[access]),
     ),
-    ...expect(own, IMAGE.managed, true, GRANT_RIGHTS.read),
+    ...[IMAGE.managed, IMAGE.kit, ...programs].flatMap((path) => expect(own, path, true, GRANT_RIGHTS.read)),
     ...expect(own, IMAGE.admin, true, 0),
     ...expect(own, API_TOKEN, false, 0),
   ];

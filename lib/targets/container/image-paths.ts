@@ -29,6 +29,7 @@ export const IMAGE = {
   /** A read-only mount: a brain's managed files, or the admin pod's settings. */
   managed: HOST.config,
   brainSpec: `${HOST.config}/brain.json`,
+  kit: `${HOST.config}/kit`,
   adminSpec: `${HOST.config}/admin.json`,
   brainReady: "/tmp/.horizon_aios_ready",
   /** Why a job's pod lacks a clone. Its first container leaves this for the job, which can report it. */

@@ -41,12 +41,7 @@ export function brainLayerOf(model: Model, fork: readonly LayerFile[]): BrainLay
   const rightsAt = (path: string): number =>
     layout.privileged.some((folder) => isWithin(path, folder)) ? 0 : standingAt(path).rights & (READ | EXECUTE);
 
-  const base = baseLayer().map(({ path, content }): LayerFile => ({
-    path,
-    type: "file",
-    content: Buffer.from(content),
-  }));
-  const files = new Map([...base, ...fork].map((file) => [`${model.root}/${file.path}`, file]));
+  const files = new Map([...baseLayer(fork), ...fork].map((file) => [`${model.root}/${file.path}`, file]));
   const visible = [...files].filter(([path]) => takesLayerFile(layout, path) && rightsAt(path) & READ);
   const folders = new Set([
     ...layout.folders.filter((path) => rightsAt(path) !== 0),

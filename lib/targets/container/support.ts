@@ -35,6 +35,7 @@ const ON_HOSTS = "remove it, or run this on a host";
 // prettier-ignore
 const OF_INSTALL: Row<Model>[] = [
   ["directoryGroups", ({ directoryGroups: { brains, humans } }) => brains ?? humans, EVERYWHERE, "faults", "a container has no directory", ON_HOSTS],
+  ["source", ({ source, forked }) => source ?? forked, APART, "warnings", "the rules in the fork's agents.md are in the image, and not among a brain's instructions", "repeat them in the install's instructions, as { file }"],
   ["adopt", ({ adopt }) => adopt, EVERYWHERE, "warnings", "a container has nothing to adopt", "move the work with export and import"],
   ["humans", ({ humans }) => humans.length, APART, "warnings", "humans get no accounts or folders where each brain has its own container", BY_ENGINE],
   ["sealedWorkspaces", ({ sealedWorkspaces }) => !sealedWorkspaces, APART, "warnings", "managed files are read-only mounts here in any case", "remove it"],

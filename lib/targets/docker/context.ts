@@ -3,14 +3,16 @@ import { posix } from "node:path";
 import { join } from "shlex";
 import type { Model } from "../../model/model";
 import { ADMIN_ID } from "../../model/uid";
-import { BRAND, layoutOf } from "../../posture/layout";
-import { installEnvironment } from "../../workspace/environment";
+import { BRAND } from "../../posture/layout";
+import { KIT } from "../../workspace/kit-paths";
+import { packagesOf, programsOf } from "../../workspace/software";
 import { type Artifact, textArtifact } from "../artifact";
 import { IMAGE } from "../container/image-paths";
 import { brainLayerOf, encodeFiles } from "../container/layer";
 import { HOST } from "../host/host-paths";
 import { baseRequirements, GIT_REQUIREMENT, installMissing, needLine } from "../host/render/packages";
 import { loginProfile } from "../host/render/profile";
+import { packageScript, programScript } from "../host/render/software";
 import type { LayerFile } from "../host/state/facts";
 import { hostScript } from "../host/synth";
 import { START_SECONDS } from "./topology";
@@ -39,7 +41,15 @@ trap 'kill $child; wait $child; exit' TERM INT
 wait $child
 `;
 
-function packagesScript({ projects }: Model): string {
+function packagesScript(whole: Model): string {
+  const { projects } = whole;
+  const packages = packagesOf(whole);
+  const steps = [
+    ...(packages.length > 0
+      ? [`dpkg --status ${packages.join(" ")} >/dev/null 2>&1 && exit\n${packageScript(packages)}`]
+      : []),
+    ...programsOf(whole).map(programScript),
+  ];
   const requirements = baseRequirements(
     projects.filter(({ git }) => git !== undefined),
     false,
@@ -48,7 +58,7 @@ function packagesScript({ projects }: Model): string {
 ${HEADER} A base image that has it all needs no network.
 set -eu
 ${installMissing(requirements, `# Brains want git, but it is no reason to need a network.\n  ${needLine(GIT_REQUIREMENT)}`)}
-rm -rf /var/lib/apt/lists/* /var/cache/dnf
+${steps.map((step) => `(\n${step})\n`).join("")}rm -rf /var/lib/apt/lists/* /var/cache/dnf /root/.npm
 node -e 'process.exit(parseInt(process.versions.node) < 18 ? 1 : 0)' ||
   stop "the base image's Node is too old. Fix: use an image with Node 18 or later."
 `;
@@ -83,6 +93,7 @@ CMD []
 # The same for every brain, and for every roster. It holds only what brains may read.
 FROM base AS brain
 RUN ["${IMAGE.command}", "unpack"]
+ENV PATH=${IMAGE.kit}/${KIT.bin}:$PATH
 USER 65534:65534
 HEALTHCHECK --interval=2s --start-period=1m CMD ["test", "-e", "${IMAGE.brainReady}"]
 ENTRYPOINT []
@@ -100,7 +111,7 @@ export function buildContext({ whole, model, fork, baseImage }: ImageInputs): Ar
     textArtifact("base/container.js", readFileSync(require.resolve("#container"), "utf8")),
     textArtifact("base/brain-layer.json", `${JSON.stringify(brainLayerOf(model, fork), null, 1)}\n`),
     textArtifact("base/horizon-aios", COMMAND),
-    textArtifact("base/profile.sh", loginProfile(installEnvironment(layoutOf(model.root)))),
+    textArtifact("base/profile.sh", loginProfile(whole)),
     inImage(IMAGE.layer, encodeFiles(fork)),
     inImage(IMAGE.declaration, `${JSON.stringify(model)}\n`),
     inImage(IMAGE.script, hostScript(model)),

@@ -21,7 +21,7 @@ export function deploymentName(id: string): string {
 
 /** In a container the base layer comes from the image, so nothing there fetches `source`, or needs its key. */
 export function withoutSource({ source, ...model }: Model): Model {
-  return model;
+  return source ? { ...model, forked: true } : model;
 }
 
 export function synthDocker(inputs: DockerInputs): Artifact[] {

@@ -9,6 +9,7 @@ export const HOST = {
   secrets: `${CONFIG}/secrets`,
   environments: `${CONFIG}/env`,
   launchers: `${CONFIG}/launchers`,
+  kits: `${CONFIG}/kits`,
   sshKeys: `${CONFIG}/ssh`,
   shippers: `${CONFIG}/shippers`,
   /** A link to the logs, so that shippers' configurations need not quote the root. */
@@ -46,4 +47,9 @@ export function launcherOf(brain: string, job?: string): string {
 /** The start of the names of a brain's interactive units. */
 export function sessionUnits(brain: string): string {
   return `horizon_aios_session-${brain}-`;
+}
+
+/** With no brain, the humans' kit. No brain has a capital in its name. */
+export function kitOf(brain?: string): string {
+  return `${HOST.kits}/${brain ?? "Humans"}`;
 }

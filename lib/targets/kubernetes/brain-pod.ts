@@ -9,6 +9,7 @@ import { type ManagedFiles, managedFilesOf } from "../container/brain-spec";
 import { containerEnvironment } from "../container/environment";
 import { IMAGE, STAGED, STAGING } from "../container/image-paths";
 import { SCRATCH } from "../docker/mounts";
+import { configMapItems } from "./config-map";
 import type { Deployment } from "./deployment";
 import { brainObjectName, daemonContainerName, MAIN_CONTAINER, SYSTEM, WORKSPACE } from "./names";
 import { CLONES, type ProjectMounts, projectMounts } from "./projects";
@@ -184,7 +185,7 @@ export class BrainPodSpecs {
       containers,
       volumes: [
         ...[SYSTEM, CLONES, TEMPORARY].map((name) => ({ name, emptyDir: {} })),
-        { name: MANAGED, configMap: { name: this.name } },
+        { name: MANAGED, configMap: { name: this.name, items: configMapItems(this.managedFiles(jobs)) } },
         ...this.projects.volumes,
         ...this.secretNames(jobs).map((name) => this.secrets.volumeOf(name)),
         ...(volumes as Volume[]),

@@ -4,6 +4,7 @@ import { digestOf } from "../../model/digest";
 import type { BrainModel, JobModel } from "../../model/model";
 import { LABELS, labelValueOf } from "../container/labels";
 import { BrainPodSpecs } from "./brain-pod";
+import { configMapData } from "./config-map";
 import { type Deployment, type KubernetesObject, metadataOf, resolveAll, unlessEmpty } from "./deployment";
 import { claimName, COMPONENT_LABEL, jobObjectName, MAIN_CONTAINER, WORKSPACE } from "./names";
 import { outboundPolicy } from "./network";
@@ -61,7 +62,7 @@ export function brainWorkload(deployment: Deployment, brain: BrainModel): Worklo
         ...metadata,
         annotations: unlessEmpty(resolveAll(deployment, settings.serviceAccountAnnotations)),
       }),
-      { apiVersion: "v1", kind: "ConfigMap", metadata, data: managed.files },
+      { apiVersion: "v1", kind: "ConfigMap", metadata, ...configMapData(managed) },
       outboundPolicy(deployment, name, ofBrain, settings),
       statefulSet(deployment, main, [WORKSPACE]),
       ...jobs.map(({ job, spec }) => {

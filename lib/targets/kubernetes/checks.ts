@@ -103,7 +103,9 @@ function checkSize(workload: Workload | undefined, complain: Complain): void {
     []) {
     if (size <= LARGEST_OBJECT) continue;
     const what =
-      kind === "ConfigMap" ? "the instructions, the role and the prompts" : "its variables, grants and daemons";
+      kind === "ConfigMap"
+        ? "the instructions, the prompts and the files of its tools"
+        : "its variables, grants and daemons";
     complain(
       "size",
       `${what} make a ${kind} of ${Math.ceil(size / 1024)} KiB, past the limit of ${LARGEST_OBJECT / 1024} KiB`,

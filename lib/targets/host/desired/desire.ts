@@ -11,6 +11,7 @@ import { accessTableOf } from "./entries";
 import { addHostFiles } from "./host-files";
 import { resolveIdentities } from "./identities";
 import { addInstallTree } from "./install-tree";
+import { addKits, localTextsOf } from "./kits";
 import { addLogins, addSchedulerBans } from "./logins";
 import { NodeSet } from "./node-set";
 import { Owners } from "./owners";
@@ -28,6 +29,7 @@ export function emptied(model: Model): Model {
     humans: [],
     brains: [],
     projects: [],
+    harnesses: {},
     directoryGroups: {},
     posture: { rules: [], acknowledge: [] },
   };
@@ -56,7 +58,9 @@ export function desire(context: Context): DesiredHost {
   } else {
     addInstallTree(context, identities, rules, nodeSet);
     addProjectFolders(context, identities, owners, nodeSet);
-    for (const brain of identities.brains) addWorkspace(context, identities, brain, nodeSet);
+    const local = localTextsOf(context);
+    for (const brain of identities.brains) addWorkspace(context, identities, brain, local, nodeSet);
+    addKits(context, identities, local, nodeSet);
     addHostFiles(context, identities, nodeSet);
     units = addServices(context, identities, nodeSet);
     if (!facts.image) addLogins(context, identities, nodeSet);

@@ -1,7 +1,7 @@
 import { own } from "../../../model/collections";
 import { paramNames, secretNames } from "../../../model/model";
-import { brainEnvironment, installEnvironment } from "../../../workspace/environment";
-import { HOST, SCRIPT_NAME } from "../host-paths";
+import { brainEnvironment } from "../../../workspace/environment";
+import { HOST, kitOf, SCRIPT_NAME } from "../host-paths";
 import { brainProfile, loginProfile } from "../render/profile";
 import { renderScript } from "../render/script";
 import type { NodeSet } from "./node-set";
@@ -14,9 +14,9 @@ export function addHostFiles({ model, layout, request, about }: Context, { brain
   nodes.systemFolder(about, HOST.secrets, 0o700);
 
   nodes.systemFile(about, HOST.pointer, model.root, 0o644, "discard");
-  nodes.systemFile(about, HOST.profile, loginProfile(installEnvironment(layout)));
+  nodes.systemFile(about, HOST.profile, loginProfile(model));
   for (const brain of brains) {
-    const content = brainProfile(brainEnvironment(model.root, brain.model, request.values.params));
+    const content = brainProfile(brainEnvironment(model.root, brain.model, kitOf(brain.name), request.values.params));
     nodes.fileOfBrain(brain, `${HOST.environments}/${brain.name}.sh`, content);
   }
 

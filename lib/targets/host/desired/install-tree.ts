@@ -36,10 +36,11 @@ export function addInstallTree(context: Context, identities: Identities, rules: 
   }
 
   const edits = model.source && !model.source.overwriteLocalEdits ? "refuse" : "restore";
-  for (const { path, content } of baseLayer()) {
-    nodes.file(about, `${model.root}/${path}`, content);
+  const fork = (facts.fork ?? facts.image)?.files ?? [];
+  for (const { path, content, type } of baseLayer(fork)) {
+    nodes.file(about, `${model.root}/${path}`, content, { executable: type === "executable" });
   }
-  for (const file of (facts.fork ?? facts.image)?.files ?? []) {
+  for (const file of fork) {
     const path = `${model.root}/${file.path}`;
     if (!takesLayerFile(layout, path)) continue;
     if (file.type === "link") nodes.link(about, path, file.content.toString());

@@ -72,7 +72,7 @@ export class NodeSet {
   systemFile(
     about: string,
     path: string,
-    content: string,
+    content: string | Buffer,
     mode: number = 0o644,
     edits: FileNode["edits"] = "restore",
   ): void {

@@ -6,7 +6,8 @@ import { ancestorsOf, isWithin } from "../../../model/paths";
 import { isWebhook, resolveWebhook } from "../../../model/values";
 import { ownLogFolders } from "../../../posture/layout";
 import { brainEnvironment } from "../../../workspace/environment";
-import { HOST, jobUnit, launcherOf, MONITOR_UNIT } from "../host-paths";
+import { kitFiles } from "../../../workspace/kit";
+import { HOST, jobUnit, kitOf, launcherOf, MONITOR_UNIT } from "../host-paths";
 import { renderLauncher } from "../render/launcher";
 import { auditRules, shipperConfigs } from "../render/shippers";
 import { dailyUnits, jobService, jobTimer, monitorService } from "../render/units";
@@ -52,11 +53,15 @@ function addLaunchers(context: Context, { brains }: Identities, nodes: NodeSet):
   nodes.systemFolder(context.about, HOST.launchers, 0o711);
   for (const brain of brains) {
     checkSecretSizes(context, brain);
-    nodes.fileOfBrain(brain, launcherOf(brain.name), renderLauncher(brain.model));
+    nodes.fileOfBrain(brain, launcherOf(brain.name), renderLauncher(context.model, brain.model));
     for (const job of brain.model.jobs) {
       const about = jobLabel(brain.name, job.name);
       checkWebhooks(context, about, job);
-      nodes.fileOfBrain({ ...brain, about }, launcherOf(brain.name, job.name), renderLauncher(brain.model, job));
+      nodes.fileOfBrain(
+        { ...brain, about },
+        launcherOf(brain.name, job.name),
+        renderLauncher(context.model, brain.model, job),
+      );
     }
   }
 }
@@ -146,10 +151,15 @@ function addJobUnits({ model, facts, request, faults }: Context, brain: HostBrai
     });
   }
 
-  const launcher = renderLauncher(brain.model, job);
+  const launcher = renderLauncher(model, brain.model, job);
   const name = jobUnit(brain.name, job.name);
   const secrets = secretUsesOf(brain.model, job).map(({ secret }) => own(values.secrets, secret));
-  const inputs = [launcher, brainEnvironment(model.root, brain.model, values.params), secrets];
-  add(about, `${name}.service`, jobService(model.root, brain.model, job), job.timing.restarts ? inputs : undefined);
+  const kit = kitOf(brain.name);
+  const inputs = (): unknown[] => [
+    ...[launcher, brainEnvironment(model.root, brain.model, kit, values.params), secrets],
+    // A harness that keeps running would keep a revoked tool.
+    job.prompt && kitFiles(model, brain.model, kit),
+  ];
+  add(about, `${name}.service`, jobService(model.root, brain.model, job), job.timing.restarts ? inputs() : undefined);
   if (job.timing.calendar.length > 0) add(about, `${name}.timer`, jobTimer(brain.model, job), []);
 }

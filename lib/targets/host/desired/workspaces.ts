@@ -1,8 +1,10 @@
 import { grantLabel } from "../../../model/faults";
-import { MANAGED_GITCONFIG, PROVISION_RECORD } from "../../../posture/layout";
+import { ancestorsOf, isBelow } from "../../../model/paths";
+import { MANAGED_GITCONFIG, MEMORY, PROVISION_RECORD } from "../../../posture/layout";
 import { ALL } from "../../../posture/rights";
 import { gitconfigInclude, managedGitconfig } from "../../../workspace/git";
-import { instructionFiles } from "../../../workspace/instructions";
+import { instructionFiles, type LocalTexts } from "../../../workspace/instructions";
+import { filesBelow } from "../../../workspace/kit";
 import { provisionRecord } from "../../../workspace/records";
 import type { Facts } from "../state/facts";
 import { STICKY } from "../state/permissions";
@@ -18,6 +20,7 @@ export function addWorkspace(
   { model, layout, facts }: Context,
   { groups }: Identities,
   brain: HostBrain,
+  local: LocalTexts,
   nodes: NodeSet,
 ): void {
   const { about, workspace, uid, gid, record } = brain;
@@ -33,7 +36,7 @@ export function addWorkspace(
   nodes.folder(about, inWorkspace(".claude"), shape);
 
   const managed = {
-    ...instructionFiles(model, brain.model),
+    ...instructionFiles(model, brain.model, local),
     [MANAGED_GITCONFIG]: managedGitconfig(brain.model, workspace, (folder) => repositoriesIn(facts, folder, uid)),
     [PROVISION_RECORD]: provisionRecord(model, brain.model, { ...record, brainsGroup: groups.brains.name }),
   };
@@ -45,6 +48,19 @@ export function addWorkspace(
   nodes.link(about, inWorkspace(".claude/skills"), `${layout.system}/skills_bin`, workspaceKey(uid, ".claude/skills"));
   for (const { id, path, link } of brain.model.grants) {
     nodes.link(grantLabel(brain.name, id), inWorkspace(link), path, workspaceKey(uid, link));
+  }
+  seedMemory(facts, brain, nodes);
+}
+
+/** Once the folder is there it is the brain's, to change or to empty. */
+function seedMemory(facts: Facts, brain: HostBrain, nodes: NodeSet): void {
+  const { about, workspace, movesFrom } = brain;
+  const found = facts.stat(`${movesFrom ?? workspace}/${MEMORY}`);
+  if (found && !(found.type === "folder" && facts.ledger?.unfinished)) return;
+  for (const { path, content, executable } of filesBelow(`${workspace}/${MEMORY}`, brain.model.memory)) {
+    for (const folder of ancestorsOf(path).filter((one) => isBelow(one, workspace)))
+      nodes.folder(about, folder, { owner: brain });
+    nodes.file(about, path, content, { owner: brain, executable, edits: "keep" });
   }
 }
 

@@ -37,7 +37,7 @@ export type FileStep =
   | { readonly do: "remove"; readonly path: string; readonly folder: boolean }
   | { readonly do: "set-aside"; readonly path: string }
   | { readonly do: "move"; readonly from: string; readonly to: string }
-  | { readonly do: "delete-archive"; readonly path: string }
+  | { readonly do: "remove-tree"; readonly path: string }
   | { readonly do: "clear-leftovers"; readonly folders: readonly string[] };
 
 export type GitStep =
@@ -57,7 +57,11 @@ export type BrainStep =
   | { readonly do: "copy-home"; readonly from: string; readonly to: string; readonly owner: Owner }
   | { readonly do: "disable-upstream-cron" };
 
-export type Step = CommandStep | FileStep | GitStep | BrainStep | { readonly do: "record" };
+export type SoftwareStep =
+  | { readonly do: "install"; readonly script: string; readonly packages: readonly string[] }
+  | { readonly do: "remove-packages"; readonly names: readonly string[] };
+
+export type Step = CommandStep | FileStep | GitStep | BrainStep | SoftwareStep | { readonly do: "record" };
 
 /**
  * The order of a run. It keeps access within what the old or the new declaration allows at every step:
@@ -65,6 +69,7 @@ export type Step = CommandStep | FileStep | GitStep | BrainStep | { readonly do:
  * comes after its workspace is sealed and goes after all else.
  */
 export const PHASES = [
+  "install",
   "stop",
   "revoke",
   "rename",

@@ -8,12 +8,17 @@ import { type BrainRecord, type Ledger, LEDGER_VERSION } from "../state/ledger";
 import { localGroups } from "./accounts";
 import type { GitPlan } from "./git";
 import { markOf, staleFiles } from "./marks";
+import type { SoftwarePlan } from "./software";
 
 /**
  * The ledger for the time of the run, and the one for after it. The first is written before any change and lists
  * both the old and the new, so that whichever declaration comes next finds all that must be revoked.
  */
-export function planLedgers(desired: DesiredHost, git: GitPlan): { during: Ledger; after: Ledger } {
+export function planLedgers(
+  desired: DesiredHost,
+  git: GitPlan,
+  software: SoftwarePlan,
+): { during: Ledger; after: Ledger } {
   const { model, facts, request } = desired.context;
   const before = facts.ledger;
 
@@ -54,6 +59,7 @@ export function planLedgers(desired: DesiredHost, git: GitPlan): { during: Ledge
     ),
     regions: regions.after,
     checkouts: git.after,
+    packages: software.after,
     source: source ?? (request.destroy ? before?.source : undefined),
     units: sortedKeys(Object.fromEntries(desired.units.map(({ name, digest }) => [name, digest ?? ""]))),
   };
@@ -75,6 +81,7 @@ export function planLedgers(desired: DesiredHost, git: GitPlan): { during: Ledge
     },
     regions: regions.during,
     checkouts: git.during,
+    packages: software.during,
     source: before?.source,
     units: { ...Object.fromEntries(desired.units.map(({ name }) => [name, ""])), ...before?.units },
   };

@@ -12,6 +12,7 @@ import { type Look, planFiles } from "./files";
 import { afterClones, hasForeignGit, planCheckouts, planFork } from "./git";
 import { planLedgers } from "./ledgers";
 import { locator } from "./locations";
+import { planSoftware } from "./software";
 import { planOwnAutomation, planUnits } from "./units";
 import { planWork } from "./work";
 
@@ -31,9 +32,11 @@ export function plan(desired: DesiredHost, observed: Observed): Plan {
     replacesGit && [...ancestorsOf(path), path].includes(layout.git) ? undefined : observed.inodes.get(locate(path));
 
   const git = planCheckouts(desired);
+  const software = planSoftware(desired.context);
   const files = planFiles(desired, look).map((action) => afterClones(action, git.actions));
   const contents = [...planWork(desired), ...planFork(desired), ...files, ...git.actions];
   const actions = [
+    ...software.actions,
     ...housekeeping(desired),
     // Units stop before a brain's processes are killed, or systemd would start them again.
     ...planUnits(desired, observed, contents),
@@ -43,7 +46,7 @@ export function plan(desired: DesiredHost, observed: Observed): Plan {
     ...planAccess(desired, observed, look, contents),
   ].sort((a, b) => PHASES.indexOf(a.phase) - PHASES.indexOf(b.phase));
 
-  const ledgers = planLedgers(desired, git);
+  const ledgers = planLedgers(desired, git, software);
   // Whether a path is a file is something that we learn, and no reason for a run.
   const stored = (ledger: Ledger): unknown =>
     JSON.parse(formatLedger(ledger), (key, value: unknown) => (key === "file" ? undefined : value));

@@ -60,7 +60,7 @@ function* deletions({ context, retiring, brains }: DesiredHost): Iterable<Action
     for (const entry of new Set([...archived, ...arriving])) {
       const path = `${layout.archive}/${entry}`;
       const summary = `DELETE ${quoted(path)} for good`;
-      yield { phase: "delete", about: label("Brain", name), summary, step: { do: "delete-archive", path } };
+      yield { phase: "delete", about: label("Brain", name), summary, step: { do: "remove-tree", path } };
     }
   }
 }

@@ -68,7 +68,7 @@ export class Expectations {
         named.add(workspace + name);
     }
     const guarded = (path: string): boolean =>
-      isWithin(path, HOST.secrets) || posix.dirname(path) === HOST.environments;
+      isWithin(path, HOST.secrets) || [HOST.environments, HOST.kits].some((folder) => posix.dirname(path) === folder);
     this.targets = [...desired.nodes.values()].filter(
       (node) => isExact(node) && (named.has(node.path) || guarded(node.path)),
     );

@@ -1,7 +1,8 @@
 import { join, quote } from "shlex";
-import { type BrainModel, type JobModel, type SecretUse, secretUsesOf } from "../../../model/model";
+import { type BrainModel, type JobModel, type Model, type SecretUse, secretUsesOf } from "../../../model/model";
 import { BRAND } from "../../../posture/layout";
-import { headlessCommand } from "../../../workspace/harness";
+import { harnessOf } from "../../../workspace/harnesses";
+import { modelOfJob } from "../../../workspace/model-groups";
 import { HOST } from "../host-paths";
 
 function exportSecret({ variable, secret, as }: SecretUse): string {
@@ -13,7 +14,7 @@ function exportSecret({ variable, secret, as }: SecretUse): string {
 }
 
 /** The script that a unit runs as the brain. With no job, it runs its arguments. */
-export function renderLauncher(brain: BrainModel, job?: JobModel): string {
+export function renderLauncher(model: Model, brain: BrainModel, job?: JobModel): string {
   const lines = [
     `# ${BRAND} launcher for the brain ${brain.name}. Written by horizon-iac.`,
     "set -e",
@@ -27,6 +28,6 @@ export function renderLauncher(brain: BrainModel, job?: JobModel): string {
   // printf is the shell's own, so the prompt is in no process's arguments.
   const run = job.command
     ? `exec ${join([...job.command])}`
-    : `printf %s ${quote(job.prompt ?? "")} | ${join([...headlessCommand(brain.harness, job)])}`;
+    : `printf %s ${quote(job.prompt ?? "")} | ${harnessOf(brain).headless(brain, job, modelOfJob(model, brain, job))}`;
   return [...lines, `export HORIZON_JOB=${job.name}`, run, ""].join("\n");
 }

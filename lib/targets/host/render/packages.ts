@@ -1,8 +1,6 @@
 import type { Model } from "../../../model/model";
 import { BRAND } from "../../../posture/layout";
-
-/** A program that the runtime calls, with its package for apt and for dnf. */
-export type Requirement = [program: string, apt: string, dnf: string];
+import type { Requirement } from "../../../workspace/programs";
 
 const when = (condition: boolean, item: Requirement): Requirement[] => (condition ? [item] : []);
 export const GIT_REQUIREMENT: Requirement = ["git", "git ca-certificates", "git-core"];
@@ -37,11 +35,16 @@ export function hostRequirements({ source, projects, brains }: Model): Requireme
   ];
 }
 
-/** Shell that installs what is missing. `first` runs only if something is, and may `stop` or `need` more. */
-export function installMissing(requirements: readonly Requirement[], first: string): string {
+/** Shell that installs what is missing, and `packages`. `first` runs only before that, and may `stop` or `need` more. */
+export function installMissing(
+  requirements: readonly Requirement[],
+  first: string,
+  packages: readonly string[] = [],
+): string {
+  const always = packages.map((name) => ` ${name}`).join("");
   return `stop() { echo "${BRAND}: $1" >&2; exit 1; }
 
-apt='' dnf=''
+apt='${always}' dnf='${always}'
 need() { command -v "$1" >/dev/null || { apt="$apt $2" dnf="$dnf $3"; }; }
 ${requirements.map(needLine).join("\n")}
 if [ -n "$apt" ]; then
@@ -51,7 +54,7 @@ if [ -n "$apt" ]; then
     # A new VM may still be running its own first update.
     for _ in 1 2 3 4 5 6; do apt-get update -qq >&2 </dev/null && break; sleep 5; done
     # shellcheck disable=SC2086
-    DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends -o DPkg::Lock::Timeout=300 $apt \\
+    DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends --no-remove -o DPkg::Lock::Timeout=300 $apt \\
       >&2 </dev/null || stop "apt-get could not install$apt. Fix: install them on the host."
   elif command -v dnf >/dev/null; then
     # shellcheck disable=SC2086

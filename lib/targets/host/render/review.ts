@@ -54,9 +54,11 @@ function shellOf(desired: DesiredHost, step: Step): string[] | undefined {
     }
     case "write-file": {
       const { path, content, permissions } = step.node;
-      const write = path.endsWith(`/${SCRIPT_NAME}`) ? `cp ${SCRIPT_NAME}` : `printf %s ${quote(content.toString())} >`;
+      const write = path.endsWith(`/${SCRIPT_NAME}`) ? `cp ${SCRIPT_NAME}` : printing(content);
       return [`${write} ${quote(path)}`, ...permit(permissions, path)];
     }
+    case "install":
+      return [`(\n${step.script})`];
     case "make-link":
       return [join(["ln", "-s", step.node.target, step.node.path])];
     case "set-permissions":
@@ -76,4 +78,9 @@ function shellOf(desired: DesiredHost, step: Step): string[] | undefined {
     default:
       return undefined;
   }
+}
+
+function printing(content: Buffer): string {
+  const text = content.toString();
+  return /[\0\uFFFD]/.test(text) ? `echo ${content.toString("base64")} | base64 -d >` : `printf %s ${quote(text)} >`;
 }

@@ -52,6 +52,8 @@ export interface Facts {
   readonly users: ReadonlyMap<string, User>;
   readonly groups: ReadonlyMap<string, Group>;
   readonly systemd: boolean;
+  /** Of the packages that the declaration or the ledger names, those that are installed. */
+  readonly packages: ReadonlySet<string>;
   /** In our admin image, whose supervisor runs the monitor and the jobs: the base layer that the image holds. */
   readonly image?: { readonly files: readonly LayerFile[] };
   /** The root that the host's pointer file names. */

@@ -64,6 +64,8 @@ const ledgerSchema = z.object({
   files: z.record(z.string(), z.array(z.string())),
   regions: z.record(z.string(), regionRecord),
   checkouts: z.record(z.string(), checkoutRecord),
+  /** The declared packages that were not there before. */
+  packages: z._default(z.array(z.string()), []),
   source: z.optional(checkoutRecord),
   /** For each unit, the digest of what it was last started with. */
   units: z.record(z.string(), z.string()),

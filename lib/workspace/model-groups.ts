@@ -1,0 +1,57 @@
+import { unique } from "../model/collections";
+import { memberOf } from "../model/members";
+import type { BrainModel, JobModel, Model } from "../model/model";
+import { scopesOf } from "./scopes";
+
+/** Only Claude Code has names that outlive a model. */
+export const DEFAULT_GROUPS: Readonly<Record<string, readonly string[]>> = {
+  lowcost: ["claude:haiku"],
+  midcost: ["claude:sonnet"],
+  highcap: ["claude:opus"],
+  investigate: ["claude:sonnet"],
+  debug: ["claude:opus"],
+  fast: ["claude:haiku"],
+};
+
+/** A narrower scope's members go before a wider one's. */
+export function groupsOf(model: Model, brain?: BrainModel): Map<string, string[]> {
+  const groups = new Map<string, string[]>();
+  for (const some of [DEFAULT_GROUPS, ...scopesOf(model, brain).map(({ models }) => models.groups)]) {
+    for (const [name, members] of Object.entries(some))
+      groups.set(name, unique([...members, ...(groups.get(name) ?? [])]));
+  }
+  return groups;
+}
+
+/** By class of tasks, its group. */
+export function taskRoutesOf(model: Model, brain?: BrainModel): Map<string, string> {
+  return new Map(scopesOf(model, brain).flatMap(({ models }) => Object.entries(models.routes)));
+}
+
+/** The group's first member that the brain's harness can run. */
+export function modelIn(model: Model, brain: BrainModel, group: string): string | undefined {
+  const members = groupsOf(model, brain).get(group.replace(/^#/, "").toLowerCase()) ?? [];
+  return members.map(memberOf).find((member) => member?.harness === brain.harness)?.model;
+}
+
+export function modelOfJob(model: Model, brain: BrainModel, job: JobModel): string | undefined {
+  return job.model?.startsWith("#") ? modelIn(model, brain, job.model) : job.model;
+}
+
+/** In the form of the model preferences of Horizon AIOS. A model reads it on demand. */
+export function renderModelFile(model: Model, brain?: BrainModel): string {
+  const groups = [...groupsOf(model, brain)].map(([name, members]) => [
+    `### #${name}`,
+    ...members.map((one) => `- ${one}`),
+    "",
+  ]);
+  return [
+    "# Model preferences\n",
+    "Give a delegated task the first member of its group that your harness can run. If none can, use your own model.\n",
+    "## Model Groups\n",
+    ...groups.flat(),
+    "## Task-Class Routing\n",
+    ...[...taskRoutesOf(model, brain)].map(([tasks, group]) => `- ${tasks} -> #${group}`),
+    "",
+  ].join("\n");
+}

@@ -1,0 +1,48 @@
+import { groupBy, sortedBy, unique } from "../model/collections";
+import type { BrainModel, Model, ProjectModel, Scope } from "../model/model";
+import { ancestorsOf } from "../model/paths";
+import { cascadeTeams } from "../teams/cascade";
+import { STARTER_TEAMS } from "../teams/starters";
+import type { Teams } from "../teams/team";
+
+type Index = (path: string) => ProjectModel[];
+const indexes = new WeakMap<readonly ProjectModel[], Index>();
+
+function indexOf(projects: readonly ProjectModel[]): Index {
+  const speaking = projects.filter(
+    ({ instructions, models, teams }) =>
+      instructions !== "" || [models.groups, models.routes, teams].some((some) => Object.keys(some).length > 0),
+  );
+  const at = groupBy(speaking, ({ path }) => path);
+  const below = groupBy(
+    speaking.flatMap((project) => ancestorsOf(project.path).map((folder) => ({ folder, project }))),
+    ({ folder }) => folder,
+  );
+  return (path) => [
+    ...[...ancestorsOf(path), path].flatMap((folder) => at.get(folder) ?? []),
+    ...(below.get(path) ?? []).map(({ project }) => project),
+  ];
+}
+
+/** The projects with something to say, of which the brain is granted all or a part. Outer ones come first. */
+export function projectsOf(
+  { projects }: Pick<Model, "projects">,
+  { grants }: Pick<BrainModel, "grants">,
+): ProjectModel[] {
+  const index = indexes.get(projects) ?? indexOf(projects);
+  indexes.set(projects, index);
+  return sortedBy(unique(grants.flatMap(({ path }) => index(path))), ({ path }) => path);
+}
+
+/** The widest first. With no brain, what humans get. */
+export function scopesOf(model: Model, brain?: BrainModel): Scope[] {
+  return brain ? [model, ...projectsOf(model, brain), brain] : [model];
+}
+
+export function declaredTeamsOf(model: Model, brain?: BrainModel): Teams {
+  return cascadeTeams(...scopesOf(model, brain).map(({ teams }) => teams));
+}
+
+export function teamsOf(model: Model, brain?: BrainModel): Teams {
+  return cascadeTeams(STARTER_TEAMS, declaredTeamsOf(model, brain));
+}
