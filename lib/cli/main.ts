@@ -8,6 +8,7 @@ import { addContextCommand } from "./context";
 import { addHostCommands } from "./host-commands";
 import { addOperatorCommands } from "./operator-commands";
 import { addSynthCommand } from "./synth";
+import { addTeamsCommand } from "./teams";
 
 function faultsOf(error: unknown): readonly Fault[] {
   if (isHorizonError(error)) return error.faults;
@@ -32,6 +33,7 @@ const program = new Command("horizon-iac")
   .addHelpText("after", "\nExit status: 0 clean, 2 changes pending or a rule violated, 1 error.");
 addCheckCommands(program);
 addContextCommand(program);
+addTeamsCommand(program);
 addSynthCommand(program);
 addHostCommands(program);
 addOperatorCommands(program);

@@ -1,0 +1,48 @@
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { Command } from "commander";
+import { afterAll, expect, test, vi } from "vitest";
+import { addTeamsCommand } from "../../lib/cli/teams";
+
+const folder = mkdtempSync(`${tmpdir()}/teams-`);
+afterAll(() => rmSync(folder, { recursive: true }));
+const [file, declaration] = [`${folder}/local.agent_teams.md`, `${folder}/horizon.yaml`];
+writeFileSync(file, "### ship\n1. Coder (`#fast`) - writes it\n");
+writeFileSync(
+  declaration,
+  `id: aios
+teams: { ship: { saill: "Wide (#fast)" } }
+brains: { alpha: { role: Ships., teams: { ship: { file: local.agent_teams.md } } } }`,
+);
+
+async function teams(...args: string[]) {
+  const log = vi.spyOn(console, "log").mockImplementation(() => {});
+  const program = new Command();
+  addTeamsCommand(program);
+  try {
+    await program.parseAsync(["teams", ...args], { from: "user" });
+    return log.mock.calls.join("\n");
+  } finally {
+    log.mockRestore();
+  }
+}
+
+test.each([[[file]], [[folder, "--root", folder]], [[declaration, "--brain", "alpha"]]])(
+  "source %# gives its team",
+  async (args) => {
+    expect(await teams(...args, "--team", "Ship", "--format", "saill")).toBe("# ship\nCoder (#fast) — writes it");
+  },
+);
+
+test("a declaration's teams follow the starters", async () => {
+  expect(await teams(declaration)).toMatch(/^Full Team [^]*^ship +Wide #fast$/m);
+  const { resolved } = JSON.parse(await teams(declaration, "--json"));
+  expect(resolved.map(({ label }) => label)).toEqual([...Array(4).fill("shipped"), "declared"]);
+});
+
+test.each([
+  [[declaration, "--brain", "beta"], '"beta" is not declared. Fix: name one of "alpha"'],
+  [[file, "--team", "sail"], '"sail" is no team. Fix: name one of "ship"'],
+  [[file, "--brain", "alpha"], "applies only to a declaration"],
+  [[`${folder}/none.md`], "does not exist"],
+])("refusal %#", (args, message) => expect(teams(...args)).rejects.toThrow(message));
