@@ -29,3 +29,4 @@ export { AgentTeam, type AgentTeamProps } from "./constructs/agent-team";
 export type { ModelsProps, Prose, ScopeProps } from "./constructs/scope-props";
 export type * from "./constructs/tool-props";
 export type { TeamAnnotation, TeamLoop, TeamStep } from "./teams/team";
+export { ApiGrant, type ApiGrantProps } from "./constructs/api-grant";

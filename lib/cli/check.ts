@@ -30,8 +30,14 @@ function check(file: string, model: Model, { inventory, json }: CheckOptions): v
     grants: model.brains.flatMap(({ grants }) => grants).length,
     humans: model.humans.length,
   };
-  if (json) return console.log(JSON.stringify({ install: model.id, ...counts, hosts, warnings, faults: [] }));
+  // A pod has no way out but what it is given.
+  const open = model.brains.filter(({ egress, pod }) => egress === undefined && !pod).map(({ name }) => name);
+  const shown = `${open.slice(0, 10).join(", ")}${open.length > 10 ? ` and ${open.length - 10} more` : ""}`;
+  const notices =
+    open.length > 0 ? [`egress is not set for ${shown}, so the OS's default applies: any destination.`] : [];
+  if (json) return console.log(JSON.stringify({ install: model.id, ...counts, hosts, notices, warnings, faults: [] }));
   for (const warning of warnings) console.error(`Warning: ${formatFault(warning)}`);
+  for (const notice of notices) console.log(`Note: ${notice}`);
   const rows = hosts?.map(({ name, retire, brains }) => [name, retire ? "(retired)" : brains.join(", ") || "(none)"]);
   if (rows) console.log(table([["HOST", "BRAINS"], ...rows]).join("\n"));
   console.log(`${file} is valid. Brains: ${counts.brains}, grants: ${counts.grants}, humans: ${counts.humans}.`);

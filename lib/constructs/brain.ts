@@ -34,6 +34,12 @@ export interface BrainProps extends ScopeProps, ToolProps {
   readonly env?: Readonly<Record<string, string | Param>>;
   /** Secrets for all of the brain's jobs and interactive runs. */
   readonly secrets?: SecretUses;
+  /**
+   * All that the brain may reach: host names (`*.example.com:8443`), addresses and ranges (`10.0.0.0/8:5432`), and the
+   * presets `github`, `npm`, `pypi`, `anthropic` and `openai`. An empty list leaves it only its API grants.
+   * @default whatever the OS allows
+   */
+  readonly egress?: readonly (string | Param)[];
   /** Accounts, and groups as `group:NAME`, that may run its jobs, read its logs and open its shell without root. */
   readonly operators?: readonly string[];
   /**

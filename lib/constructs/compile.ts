@@ -38,6 +38,7 @@ export function compile(install: HorizonInstall): Model {
       ...withTeams(brain),
       grants: membersOf(brain, "ProjectGrant").map(entryOf),
       jobs: membersOf(brain, "BrainJob").map(entryOf),
+      apis: membersOf(brain, "ApiGrant").map(entryOf),
       pods: membersOf(brain, "BrainPod").map(entryOf),
     })),
     projects: membersOf(install, "Project").map(withTeams),

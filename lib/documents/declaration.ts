@@ -2,6 +2,7 @@ import { dirname, resolve } from "node:path";
 import type { Construct } from "constructs";
 import * as z from "zod/mini";
 import { AgentTeam } from "../constructs/agent-team";
+import { ApiGrant } from "../constructs/api-grant";
 import { Brain } from "../constructs/brain";
 import { BrainJob } from "../constructs/brain-job";
 import { BrainPod } from "../constructs/brain-pod";
@@ -12,6 +13,7 @@ import { Project } from "../constructs/project";
 import { ProjectGrant } from "../constructs/project-grant";
 import {
   alongWith,
+  apiLabel,
   type Fault,
   grantLabel,
   jobLabel,
@@ -84,12 +86,14 @@ export function readDeclaration(file: string): DeclarationFile {
 
   for (const [name, given] of namedEntries(brains, document, "brains", faults)) {
     const [construct, spot] = [label("Brain", name), spotAt(top, "brains", name)];
-    const { grants, jobs, pod, teams, ...props } = knownKeys(BRAIN_KEYS, given, construct, faults);
+    const { grants, jobs, apis, pod, teams, ...props } = knownKeys(BRAIN_KEYS, given, construct, faults);
     const brain = add(Brain, install, name, props, construct, spot);
     for (const [path, grant] of namedEntries(grants, construct, "grants", faults))
       add(ProjectGrant, brain, path, grant, grantLabel(name, path), spotAt(spot, "grants", path));
     for (const [job, props] of namedEntries(jobs, construct, "jobs", faults))
       add(BrainJob, brain, job, props, jobLabel(name, job), spotAt(spot, "jobs", job));
+    for (const [api, props] of namedEntries(apis, construct, "apis", faults))
+      add(ApiGrant, brain, api, props, apiLabel(name, api), spotAt(spot, "apis", api));
     addTeams(brain, teams, construct, spot);
     if (pod !== undefined) add(BrainPod, brain, "pod", pod, podLabel(name), spotAt(spot, "pod"));
   }

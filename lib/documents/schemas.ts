@@ -2,6 +2,7 @@ import * as z from "zod/mini";
 import { hostFields } from "../fleet/inventory";
 import { jobProps, monitorProps } from "../model/automation-schema";
 import { identifier } from "../model/fields";
+import { apiProps } from "../model/network-schema";
 import { must, props } from "../model/parse";
 import { brainPodProps } from "../model/pod-schema";
 import { brainProps, grantProps, installProps, projectProps } from "../model/schema";
@@ -32,6 +33,7 @@ export const brainMembers = {
   teams,
   grants: byName(grantProps),
   jobs: byName(jobProps),
+  apis: byName(apiProps),
   pod: z.optional(brainPodProps),
 };
 

@@ -5,6 +5,7 @@ import { checkContext } from "./context-checks";
 import { type Fault, grantLabel, jobLabel, label, quoted } from "./faults";
 import { LIMITS } from "./fields";
 import type { BrainModel, Model } from "./model";
+import { checkNetwork } from "./network-checks";
 import { ancestorsOf } from "./paths";
 import { checkTools } from "./tool-checks";
 import { uidOf } from "./uid";
@@ -17,6 +18,7 @@ export function checkDeclaration(model: Model): Fault[] {
     ...checkIdentities(model),
     ...model.brains.flatMap((brain) => [...checkGrants(brain), ...checkAutomation(brain, brainNames)]),
     ...model.brains.flatMap((brain) => [...checkTools(model, brain), ...checkContext(model, brain)]),
+    ...checkNetwork(model),
     ...checkCrowding(model),
     ...checkProjects(model),
     ...mergePosture(model).faults,

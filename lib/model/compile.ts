@@ -5,11 +5,12 @@ import { monitorProps } from "./automation-schema";
 import { checkDeclaration } from "./checks";
 import { mapValues, sortedBy, sortedDeep, sortedKeys, unique } from "./collections";
 import { compileContents } from "./contents";
-import { type Fault, grantLabel, label, podLabel, quoted, refuse, refuseAny } from "./faults";
+import { apiLabel, type Fault, grantLabel, label, podLabel, quoted, refuse, refuseAny } from "./faults";
 import * as field from "./fields";
 import { resolveGrantPath } from "./grant-path";
-import type { BrainModel, GrantModel, Model, MonitorModel, ProjectModel } from "./model";
+import type { ApiModel, BrainModel, GrantModel, Model, MonitorModel, ProjectModel } from "./model";
 import { compileJob } from "./jobs";
+import { apiName, apiProps } from "./network-schema";
 import { parse } from "./parse";
 import { isWithin } from "./paths";
 import { brainPodProps } from "./pod-schema";
@@ -26,6 +27,7 @@ export interface Entry {
 export interface BrainEntry extends Entry {
   readonly grants: readonly Entry[];
   readonly jobs: readonly Entry[];
+  readonly apis: readonly Entry[];
   readonly pods: readonly Entry[];
 }
 
@@ -82,6 +84,10 @@ export function compileDeclaration(declaration: Declaration, sources?: Sources):
       secrets: sortedKeys(props.secrets),
       grants: sortedBy(grants, (grant) => grant.path),
       jobs: sortedBy(jobs, (job) => job.name).map((job) => ({ ...job, secrets: sortedKeys(job.secrets) })),
+      apis: sortedBy(
+        brain.apis.flatMap((api) => compileApi(brain.id, api, faults)),
+        (api) => api.name,
+      ),
       ...compilePod(brain, faults),
     };
   });
@@ -99,6 +105,12 @@ export function compileDeclaration(declaration: Declaration, sources?: Sources):
   };
   refuseAny([...faults, ...checkDeclaration(model)]);
   return model;
+}
+
+function compileApi(brain: string, { id, props: given }: Entry, faults: Fault[]): ApiModel[] {
+  const construct = apiLabel(brain, id);
+  const [name, props] = [parse(apiName, id, construct, faults, "name"), parse(apiProps, given, construct, faults)];
+  return name !== undefined && props ? [{ name, ...props }] : [];
 }
 
 function compilePod({ id: brain, pods: [first, second] }: BrainEntry, faults: Fault[]): Pick<BrainModel, "pod"> {
@@ -164,6 +176,7 @@ function refuseOversized({ brains }: Declaration, construct: string): void {
     for (const [field, limit] of [
       ["grants", LIMITS.grantsPerBrain],
       ["jobs", LIMITS.jobsPerBrain],
+      ["apis", LIMITS.apisPerBrain],
     ] as const) {
       if (brain[field].length <= limit) continue;
       const problem = `${brain[field].length} ${field} are past the limit of ${limit}`;

@@ -12,11 +12,12 @@ export function declarationOf({
   return {
     id,
     props,
-    brains: brains.map(({ name, grants, jobs, pod, ...props }) => ({
+    brains: brains.map(({ name, grants, jobs, apis, pod, ...props }) => ({
       id: name,
       props,
       grants: grants.map(({ id, path, ...props }) => ({ id, props })),
       jobs: jobs.map(({ name, timing, ...props }) => ({ id: name, props })),
+      apis: apis.map(({ name, ...props }) => ({ id: name, props })),
       pods: (pod ? [pod] : []).map(({ id, ...props }) => ({ id, props })),
     })),
     monitors: [{ id: monitorId, props: monitor }],

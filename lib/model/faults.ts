@@ -83,3 +83,7 @@ export function jobLabel(brain: string, id: string): string {
 export function teamLabel(id: string, owner?: string): string {
   return `${label("AgentTeam", id)}${owner === undefined ? "" : ` of ${owner}`}`;
 }
+
+export function apiLabel(brain: string, id: string): string {
+  return `${label("ApiGrant", id)} of ${label("Brain", brain)}`;
+}

@@ -7,6 +7,7 @@ export const LIMITS = {
   humans: 1000,
   grantsPerBrain: 1000,
   jobsPerBrain: 100,
+  apisPerBrain: 50,
   /** ext4 holds an inode's ACLs in one block: 249 users with an access and a default entry each. */
   brainsPerPath: 240,
   /** In one map of a construct: its skills, say, or its teams. */
@@ -97,7 +98,8 @@ export const path = text.check(
   ),
 );
 
-export const textOrParam = z.union([text, props({ param: identifier })], { error: 'give text or param("name")' });
+export const param = props({ param: identifier });
+export const textOrParam = z.union([text, param], { error: 'give text or param("name")' });
 
 export const gitUrl = sentence.check(
   mustQuietly(

@@ -2,6 +2,7 @@ import type * as z from "zod/mini";
 import type { Teams } from "../teams/team";
 import type { jobProps, monitorProps, Route } from "./automation-schema";
 import { unique } from "./collections";
+import type { apiProps } from "./network-schema";
 import type { brainPodProps } from "./pod-schema";
 import type { brainProps, grantProps, installProps, projectProps } from "./schema";
 import type { StoredFile } from "./tool-schema";
@@ -46,6 +47,10 @@ export interface JobModel extends Readonly<z.output<typeof jobProps>> {
   };
 }
 
+export interface ApiModel extends Readonly<z.output<typeof apiProps>> {
+  readonly name: string;
+}
+
 export interface MonitorModel extends Readonly<z.output<typeof monitorProps>> {
   readonly id: string;
 }
@@ -58,6 +63,7 @@ export interface BrainModel extends Compiled<typeof brainProps, Scope & Contents
   readonly name: string;
   readonly grants: readonly GrantModel[];
   readonly jobs: readonly JobModel[];
+  readonly apis: readonly ApiModel[];
   readonly pod?: PodModel;
 }
 
@@ -119,6 +125,8 @@ function references(model: Naming): ({ param?: string; secret?: string } | strin
     ...Object.values(brain.env),
     ...[brain.pod?.annotations, brain.pod?.serviceAccountAnnotations].flatMap((some) => Object.values(some ?? {})),
     ...secretUsesOf(brain),
+    ...(brain.egress ?? []),
+    ...brain.apis.flatMap(({ secret, upstream = "" }) => [{ secret }, upstream]),
     ...brain.jobs.flatMap((job) => [...secretUsesOf(brain, job), ...webhooksOf(job)]),
   ]);
 }
@@ -133,6 +141,11 @@ export function secretNames(model: Naming): string[] {
     ...keys,
     ...references(model).flatMap((one) => (typeof one === "string" ? [] : (one.secret ?? []))),
   ]).sort();
+}
+
+/** The secrets that a brain's own container holds. The keys of its API grants are not among them. */
+export function handedSecretNames(brain: BrainModel): string[] {
+  return secretNames({ brains: [{ ...brain, apis: [] }], projects: [] });
 }
 
 /** The users and groups that rules and operators name, without their `user:` or `group:`. */

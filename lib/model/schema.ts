@@ -6,6 +6,7 @@ import { command, secretUses } from "./automation-schema";
 import { contextBudget, harnessSettings, harnessVersions, prose, scopeShape } from "./context-schema";
 import * as field from "./fields";
 import { HARNESS_NAMES } from "./members";
+import { egress } from "./network-schema";
 import { must, mustQuietly, props } from "./parse";
 import { coversOs, isHomeFolder } from "./paths";
 import { adminPodProps } from "./pod-schema";
@@ -116,6 +117,7 @@ export const brainProps = props({
   automation: z._default(z.enum(["none", "scheduled", "daemon"]), "none"),
   env: z._default(z.record(field.variableName, field.textOrParam), {}),
   secrets: secretUses,
+  egress,
   operators: field.list(operator),
   sshKeys: field.list(sshKey),
   uid: z.optional(uid),

@@ -41,10 +41,15 @@ export function isWebhook(url: string): boolean {
 /** Values that pass every check, for work that does not depend on the real ones. */
 export function standInValues(model: Model): Values {
   const webhooks = model.brains.flatMap(({ jobs }) => jobs.flatMap(webhooksOf));
-  const urls = new Set(webhooks.flatMap((webhook) => (typeof webhook === "string" ? [] : Object.values(webhook))));
+  const namesIn = (uses: readonly (string | object | undefined)[]): Set<unknown> =>
+    new Set(uses.flatMap((use): unknown[] => (typeof use === "object" ? Object.values(use) : [])));
+  const urls = namesIn([...webhooks, ...model.brains.flatMap(({ apis }) => apis.map(({ upstream }) => upstream))]);
+  const hosts = namesIn(model.brains.flatMap(({ egress = [] }) => egress));
+  const standIn = (name: string, kind: string): string => {
+    if (urls.has(name)) return `https://${kind}.invalid/${name}`;
+    return hosts.has(name) ? `${kind}.invalid` : `<${kind} ${name}>`;
+  };
   const standIns = (names: string[], kind: string): Record<string, string> =>
-    Object.fromEntries(
-      names.map((name) => [name, urls.has(name) ? `https://${kind}.invalid/${name}` : `<${kind} ${name}>`]),
-    );
+    Object.fromEntries(names.map((name) => [name, standIn(name, kind)]));
   return { params: standIns(paramNames(model), "param"), secrets: standIns(secretNames(model), "secret") };
 }

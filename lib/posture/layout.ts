@@ -101,7 +101,7 @@ export function takesLayerFile(layout: Layout, path: string): boolean {
 }
 
 export const DRIFT_LOG = "horizon_aios_drift.log";
-export const LOG_STREAMS = ["monitor", "activity"] as const;
+export const LOG_STREAMS = ["monitor", "activity", "network"] as const;
 export type LogStream = (typeof LOG_STREAMS)[number];
 
 /** A stream's day files, or with `state` what the monitor and the hash chains must remember. */

@@ -5,7 +5,7 @@ import type { Team, TeamAnnotation, TeamLoop, Teams, TeamStep } from "./team";
 
 const LEGEND = `# Agent teams
 
-To run a team, start one agent per role, in order, on the first runnable model of its \`#group\` (see the file \`$HORIZON_MODELS\`). Give it the task, its charter and the results so far. Use the subagent TEAM-ROLE where one exists. The user's directions come first. A \`${LOCAL_TEAM_FILE}\` in the working folder or above adds teams and replaces these by name; the nearest wins.
+To run a team, start one agent per role, in order, on the first runnable model of its \`#group\` (see the file \`$HORIZON_MODELS\`). Give it the task, its charter and the results so far. Use the subagent kit:TEAM-ROLE where one exists. The user's directions come first. A \`${LOCAL_TEAM_FILE}\` in the working folder or above adds teams and replaces these by name; the nearest wins.
 
 - Loop: run again from the named step, with feedback, until an exit holds. Never pass the cap; there, unless told otherwise, stop and report.
 - If fail: do this when the step fails or its loop reaches the cap.

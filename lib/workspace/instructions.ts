@@ -1,5 +1,6 @@
 import { own } from "../model/collections";
 import type { BrainModel, Model } from "../model/model";
+import { apiOf } from "../network/apis";
 import { type INSTRUCTION_FILES, MEMORY } from "../posture/layout";
 import { BASE_RULES } from "./base-layer";
 import { KIT } from "./kit-paths";
@@ -49,6 +50,23 @@ function tools({ scripts, binaries, packages, knowledge, memory }: BrainModel): 
   ]);
 }
 
+function networkOf({ egress, apis }: BrainModel): string {
+  const hosts = egress?.map((entry) => (typeof entry === "string" ? entry : `your ${entry.param}`));
+  return bullets([
+    ...(hosts
+      ? [
+          `On the network you can reach only: ${[...hosts, ...apis.map(({ name }) => `the ${name} API`)].join(", ") || "nothing"}.`,
+        ]
+      : []),
+    ...apis
+      .map(apiOf)
+      .map(
+        ({ name, urlVariables, tokenVariables, reason }) =>
+          `The ${name} API, at \`$${urlVariables[0]}\` with \`$${tokenVariables[0]}\`: ${reason}`,
+      ),
+  ]);
+}
+
 function core(model: Model, brain: BrainModel): string {
   const template = brain.template && own(model.templates, brain.template)?.replaceAll("[BRAIN_NAME]", brain.name);
   const grants = bullets(brain.grants.map(({ link, access, reason }) => `\`${link}\` (${access}): ${reason}`));
@@ -61,6 +79,7 @@ function core(model: Model, brain: BrainModel): string {
       `\`$BRAIN_HOME\` is your workspace.${grants && " These links in it lead to your projects:"}`,
       grants,
     ),
+    networkOf(brain),
     ...projectsOf(model, brain).map(({ id, instructions }) => titled(`### In the project ${id}`, instructions)),
     titled("## Tools", tools(brain)),
     delegation(model, brain),

@@ -1,4 +1,5 @@
 import type { BrainModel, Model } from "../model/model";
+import { apiOf } from "../network/apis";
 import { BRAND, workspaceOf } from "../posture/layout";
 
 interface Provenance {
@@ -44,6 +45,10 @@ export function provisionRecord(model: Model, brain: BrainModel, provenance: Pro
     harness: brain.harness,
     grants: brain.grants.map(({ path, access, reason }) => ({ path, access, reason })),
     tools: toolsOf(brain),
+    egress: brain.egress,
+    apis: brain.apis
+      .map(apiOf)
+      .map(({ name, upstream, methods, paths, reason }) => ({ name, upstream, methods, paths, reason })),
   });
 }
 

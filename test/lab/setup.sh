@@ -8,7 +8,9 @@ export HORIZON_LAB=${HORIZON_LAB:-/var/cache/horizon-iac-lab}
 
 # Node and git as a host script would install them, and the servers and tools that tests put on a host.
 host_packages=nodejs,git,procps,cron,slapd,ldap-utils,nslcd,libnss-ldapd,time,polkitd,tzdata,rsyslog
-host_packages+=,cloud-init,nftables,curl,e2fsprogs
+host_packages+=,cloud-init,nftables,curl,e2fsprogs,squid,haproxy,postgresql-client-15
+# The peers of the gateway's benchmark.
+host_packages+=,nginx-light,tinyproxy-bin
 export HORIZON_LAB_ROOTFS
 HORIZON_LAB_ROOTFS=$HORIZON_LAB/rootfs-$(cksum <<<"$host_packages" | cut -d' ' -f1)
 
@@ -68,7 +70,8 @@ need_rootfs() {
   rm -rf --one-file-system "$partial"
   "$project/test/lab/host.sh" rootfs "$partial" "$host_packages"
   # A test starts what it needs.
-  rm -f "$partial"/etc/rc?.d/S*{slapd,nslcd} "$partial"/etc/systemd/system/*.wants/{slapd,nslcd,rsyslog,apt-daily*}.*
+  rm -f "$partial"/etc/rc?.d/S*{slapd,nslcd,squid,haproxy,nginx}
+  rm -f "$partial"/etc/systemd/system/*.wants/{slapd,nslcd,rsyslog,squid,haproxy,nginx,apt-daily*}.*
   # With no other source listed, cloud-init never looks for a cloud's metadata service.
   echo 'datasource_list: [NoCloud, None]' >"$partial/etc/cloud/cloud.cfg.d/99_lab.cfg"
   touch "$partial/etc/cloud/cloud-init.disabled"
@@ -116,5 +119,6 @@ need_lab() {
   need_containers
   need_terraform
   conda_install "$HORIZON_LAB/ollama" 'ollama=*=cpu*'
+  conda_install "$HORIZON_LAB/postgres" postgresql
   wait $image
 }

@@ -34,6 +34,8 @@ const EVERYTHING = {
       role: "Reviews.",
       automation: "scheduled",
       uid: 4711,
+      egress: ["github", "10.0.0.0/8:5432", { param: "db" }],
+      apis: { anthropic: { secret: "model_key", reason: "Its model.", requestsPerMinute: 60 } },
       teams: { Build: { roles: [{ name: "Solo", group: "fast", loop: { to: "Solo", cap: 2 } }] } },
       packages: { jq: { reason: "Reads JSON." } },
       hostLabels: ["web"],

@@ -1,7 +1,7 @@
 import { chmodSync, chownSync, existsSync, lstatSync, mkdirSync, statSync } from "node:fs";
 import { unique } from "../../model/collections";
 import { label, quoted, refuse } from "../../model/faults";
-import { type BrainModel, type Model, secretNames, type Values } from "../../model/model";
+import { type BrainModel, handedSecretNames, type Model, type Values } from "../../model/model";
 import { ancestorsOf, isWithin } from "../../model/paths";
 import { BRAINS_GID, uidOfBrain } from "../../model/uid";
 import { layoutOf, workspaceOf } from "../../posture/layout";
@@ -63,7 +63,7 @@ function fillManaged(brain: BrainModel, { files, kit }: ManagedFiles, secrets: V
     ...folders.map((path) => ({ type: "folder", path, mode: 0o755 }) as const),
     ...kit.map(({ path, content, executable }) => file(path, content, executable ? 0o755 : 0o644, 0)),
     ...Object.entries(files).map(([name, content]) => file(name, content, 0o644, 0)),
-    ...secretNames({ brains: [brain], projects: [] }).map((name) =>
+    ...handedSecretNames(brain).map((name) =>
       file(secretFileName(name), secrets[name] ?? "", 0o400, uidOfBrain(brain)),
     ),
   ]);

@@ -2,6 +2,7 @@ import { grantLabel, label } from "../../model/faults";
 import { isBelow } from "../../model/paths";
 import { layoutOf, workspaceOf } from "../../posture/layout";
 import { ALL, GRANT_RIGHTS, READ } from "../../posture/rights";
+import { KIT } from "../../workspace/kit-paths";
 import { type Probe, probes } from "../host/proof/expectations";
 import { brainRights } from "./brain-rights";
 import type { BrainSpec } from "./brain-spec";
@@ -37,7 +38,8 @@ export function containerProbes({ install, rules, brain, managed, programs }: Br
     ...brain.grants.flatMap(({ id, path, access }) =>
       expect(grantLabel(brain.name, id), path, true, GRANT_RIGHTS[access]),
     ),
-    ...[IMAGE.managed, IMAGE.kit, ...programs].flatMap((path) => expect(own, path, true, GRANT_RIGHTS.read)),
+    ...[IMAGE.managed, ...programs].flatMap((path) => expect(own, path, true, GRANT_RIGHTS.read)),
+    ...expect(own, `${IMAGE.kit}/${KIT.instructions}`, false, READ),
     ...expect(own, IMAGE.admin, true, 0),
     ...expect(own, API_TOKEN, false, 0),
   ];

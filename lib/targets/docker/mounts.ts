@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import { unique } from "../../model/collections";
 import { digestOf } from "../../model/digest";
-import { type BrainModel, type Model, secretNames } from "../../model/model";
+import { type BrainModel, handedSecretNames, type Model } from "../../model/model";
 import { ancestorsOf, isWithin } from "../../model/paths";
 import { layoutOf, workspaceOf } from "../../posture/layout";
 import { type ManagedFiles, managedFilesOf } from "../container/brain-spec";
@@ -88,10 +88,7 @@ export function housingOf(model: Model): (brain: BrainModel) => ManagedFiles & {
       mounts: [...folders.map(({ target }) => target), ...SCRATCH],
       injectedMounts: [],
       secretFiles: Object.fromEntries(
-        secretNames({ brains: [brain], projects: [] }).map((name) => [
-          name,
-          `${IMAGE.managed}/${secretFileName(name)}`,
-        ]),
+        handedSecretNames(brain).map((name) => [name, `${IMAGE.managed}/${secretFileName(name)}`]),
       ),
       projectFolders: [],
       supervises: true,

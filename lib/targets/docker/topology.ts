@@ -1,6 +1,6 @@
 import { unique } from "../../model/collections";
 import { digestOf } from "../../model/digest";
-import { type BrainModel, type Model, paramNames, secretNames } from "../../model/model";
+import { type BrainModel, handedSecretNames, type Model, paramNames, secretNames } from "../../model/model";
 import type { Param } from "../../model/param";
 import { BRAINS_GID, uidOfBrain } from "../../model/uid";
 import { workspaceOf } from "../../posture/layout";
@@ -91,7 +91,7 @@ export function topologyOf(model: Model, layout: ContainerLayout): Topology {
       mounts,
       environment: containerEnvironment(model, brain),
       secrets: [],
-      relayedSecrets: secretNames({ brains: [brain], projects: [] }),
+      relayedSecrets: handedSecretNames(brain),
       limits: limitsOf(brain),
       labels: {
         ...admin.labels,

@@ -1,6 +1,6 @@
 import type { Container, PodSpec, Volume, VolumeMount } from "kubernetes-types/core/v1";
 import { unique } from "../../model/collections";
-import { type BrainModel, type JobModel, type PodModel, secretNames, secretUsesOf } from "../../model/model";
+import { type BrainModel, handedSecretNames, type JobModel, type PodModel, secretUsesOf } from "../../model/model";
 import { brainPodProps } from "../../model/pod-schema";
 import { canonicalQuantity } from "../../model/quantity";
 import { BRAINS_GID, uidOfBrain } from "../../model/uid";
@@ -88,7 +88,7 @@ export class BrainPodSpecs {
   }
 
   private secretsOf(jobs: readonly JobModel[]): string[] {
-    return secretNames({ brains: [{ ...this.brain, jobs }], projects: [] });
+    return handedSecretNames({ ...this.brain, jobs });
   }
 
   private folderMounts(): VolumeMount[] {

@@ -2,6 +2,7 @@ import { join, quote } from "shlex";
 import { stringify } from "smol-toml";
 import { mapValues, unique } from "../../model/collections";
 import { secretUsesOf } from "../../model/model";
+import { apiOf } from "../../network/apis";
 import { layoutOf, workspaceOf } from "../../posture/layout";
 import { KIT } from "../kit-paths";
 import { npmInstaller } from "../programs";
@@ -43,6 +44,9 @@ function profileOf({ model, brain, kit, instructions }: Setting, inWorkspace: bo
 
 function files(setting: Setting): KitFile[] {
   const { model, brain, kit } = setting;
+  // Codex does not read this variable, and only the target knows its value.
+  const hasGateway = brain.apis.some((api) => apiOf(api).urlVariables.includes("OPENAI_BASE_URL"));
+  const gateway = hasGateway ? ' --config "openai_base_url=$OPENAI_BASE_URL"' : "";
   const prepare = `${LINK_FUNCTION}
 home=\${CODEX_HOME:-$HOME/.codex}
 # In the workspace, AGENTS.md would repeat the rules.
@@ -50,7 +54,7 @@ if [ . -ef ${quote(workspaceOf(model.root, brain.name))} ]; then profile=workspa
 link ${kit}/codex-$profile.toml "$home/horizon_aios_$profile.config.toml"
 link ${kit}/${KIT.skills} "$home/skills/horizon_aios_own"
 link ${quote(`${layoutOf(model.root).system}/skills_bin`)} "$home/skills/horizon_aios"
-case \${1:-} in ${WITHOUT_PROFILE}) ;; *) set -- --profile "horizon_aios_$profile" "$@" ;; esac`;
+case \${1:-} in ${WITHOUT_PROFILE}) ;; *) set -- --profile "horizon_aios_$profile"${gateway} "$@" ;; esac`;
   return [
     wrapper(setting, "codex", prepare),
     { path: "codex-workspace.toml", content: profileOf(setting, true) },

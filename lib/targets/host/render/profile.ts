@@ -20,7 +20,8 @@ ${exported(installEnvironment(layoutOf(model.root)))}horizon_aios_first() {
   case "$PATH" in "$1":*) ;; *) if [ -x "$1" ]; then export PATH="$1:$PATH"; fi ;; esac
 }
 ${folders.map((folder) => `case ":$PATH:" in *:${folder}:*) ;; *) horizon_aios_first ${folder} ;; esac`).join("\n")}
-if [ -r "${HOST.environments}/\${LOGNAME:-}.sh" ]; then . "${HOST.environments}/$LOGNAME.sh"
+export LOGNAME="\${LOGNAME:-$(id -un 2>/dev/null || true)}"
+if [ -r "${HOST.environments}/$LOGNAME.sh" ]; then . "${HOST.environments}/$LOGNAME.sh"
 elif [ -r ${kitOf()}/${HUMANS_PROFILE} ]; then . ${kitOf()}/${HUMANS_PROFILE}; fi
 if [ -n "\${HORIZON_BRAIN_NAME:-}" ]; then horizon_aios_first "$HORIZON_KIT/${KIT.bin}"; fi
 unset -f horizon_aios_first
