@@ -75,12 +75,13 @@ export function addOperatorCommands(program: Command): void {
   for (const [name, description] of Object.entries(AUDIT_FILTERS)) auditing.option(`--${name} <value>`, description);
   auditing
     .option("--others", "leave out the changes of our own applies")
+    .option("--denied", "list the denied hosts, ready to paste into egress")
     .option("--verify", "check the hash chains instead")
     .option("--dir <folder>", "read a copy of horizon_system/logs, in place of --host")
     .action(async (options: TargetOptions & Query & { dir?: string }) => {
       const { dir } = options;
       if (dir === undefined) {
-        const names = [...Object.keys(AUDIT_FILTERS), "others", "verify"] as (keyof Query)[];
+        const names = [...Object.keys(AUDIT_FILTERS), "others", "denied", "verify"] as (keyof Query)[];
         const flags = names.flatMap((name) =>
           options[name] ? [options[name] === true ? `--${name}` : `--${name}=${options[name]}`] : [],
         );
