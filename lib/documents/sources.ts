@@ -1,9 +1,10 @@
 import { isUtf8 } from "node:buffer";
-import { type Dirent, readdirSync, readFileSync, statSync } from "node:fs";
-import { basename, join, resolve } from "node:path";
+import { type Dirent, lstatSync, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
+import { basename, dirname, join, resolve } from "node:path";
 import { sortedBy } from "../model/collections";
 import { quoted, refuse } from "../model/faults";
 import { path as pathField } from "../model/fields";
+import { isWithin } from "../model/paths";
 import { type Sources, storedText } from "../model/sources";
 import type { StoredFile } from "../model/tool-schema";
 import { inlineImports } from "../workspace/imports";
@@ -18,7 +19,14 @@ const BULK = "move the bulk into a granted project";
 const stop = (path: string, problem: string, fix: string): never =>
   refuse({ construct: quoted(path), field: "file", problem, fix });
 
+/** It could lead to anything on the machine that compiles. */
+function refuseLink(path: string): void {
+  if (lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink())
+    stop(path, "is a link", "name what it leads to, or put that there");
+}
+
 function textAt(path: string): string {
+  refuseLink(path);
   const text = readText(quoted(path), path);
   return isGarbled(text) ? stop(path, GARBLED.problem, GARBLED.fix) : text;
 }
@@ -29,9 +37,14 @@ function* filesBelow(folder: string, prefix: string = ""): Iterable<string> {
     const path = prefix + entry.name;
     if (!pathField.safeParse(`./${path}`).success || /^~|\p{Cc}/u.test(path))
       stop(join(folder, path), "has a name that cannot be copied", "rename it");
+    if (/^\.env(\.(?!example$|sample$).*)?$/.test(entry.name))
+      stop(
+        join(folder, path),
+        "may hold secrets, which would go into plans and images",
+        "move it, and use the brain's secrets",
+      );
     if (entry.isDirectory()) yield* filesBelow(folder, `${path}/`);
     else if (entry.isFile()) yield path;
-    // It could lead to anything on the machine that compiles.
     else stop(join(folder, path), "is a link or a special file", "put the file itself there");
   }
 }
@@ -55,6 +68,7 @@ export function sourcesIn(folder: string): Sources {
 
   function files(given: string, alone?: string): StoredFile[] {
     const source = locate(given);
+    refuseLink(source);
     const stat = statSync(source, { throwIfNoEntry: false }) ?? stop(source, "does not exist", "check the path");
     if (stat.isFile()) return [store(source, alone ?? basename(source))];
     if (!stat.isDirectory()) stop(source, "is neither a file nor a folder", "check the path");
@@ -66,5 +80,24 @@ export function sourcesIn(folder: string): Sources {
     return stored;
   }
 
-  return { files, text: (path) => textAt(locate(path)), prose: (path) => inlineImports(locate(path), textAt, stop) };
+  function prose(given: string): string {
+    const start = locate(given);
+    const homes = [folder, dirname(start)];
+    const read = (path: string): string => {
+      const text = textAt(path);
+      if (homes.some((home) => isWithin(realpathSync(path), realpathSync(home)))) return text;
+      return stop(
+        path,
+        "is imported from outside the declaration's folder and the file's own",
+        "move it into one of them",
+      );
+    };
+    return inlineImports(start, read, stop);
+  }
+
+  return {
+    files,
+    text: (path) => textAt(locate(path)),
+    prose,
+  };
 }

@@ -1,3 +1,4 @@
+import { parseDocument } from "yaml";
 import type * as z from "zod/mini";
 import { mapValues, sortedKeys } from "./collections";
 import { quoted } from "./faults";
@@ -14,11 +15,14 @@ function skillFlaw(name: string, files: readonly StoredFile[]): Flaw {
   const file = files.find(({ path }) => path === "SKILL.md");
   if (!file) return ["has no SKILL.md", "add one, with its name in that letter case"];
   const head = /^---[ \t]*\n([^]*?)\n---/.exec(contentOf(file).toString())?.[1] ?? "";
+  const matter = parseDocument(head);
+  const [description, own = name] = ["description", "name"].map((key): unknown => matter.get(key));
   // Codex passes over such a skill without a word.
-  if (!/^description:/m.test(head))
+  if (typeof description !== "string" && !/^description: +\S/m.test(head))
     return ["has no description", "start SKILL.md with the lines ---, name: …, description: … and ---"];
-  const own = /^name:[ \t]*["']?(.*?)["']?[ \t]*$/m.exec(head)?.[1] ?? name;
-  return own === name ? undefined : [`calls itself ${quoted(own)}`, "give it the same name in both places"];
+  return String(own) === name
+    ? undefined
+    : [`calls itself ${quoted(String(own))}`, "give it the same name in both places"];
 }
 
 function scriptFlaw(name: string, [file, ...others]: readonly StoredFile[]): Flaw {

@@ -5,14 +5,16 @@ import { type Fault, label, quoted } from "./faults";
 import type { BrainModel, Model } from "./model";
 import { isWithin } from "./paths";
 
-/** Where programs and their libraries are. */
-const PROGRAM_FOLDERS = ["/usr", "/bin", "/lib", "/dev/null"];
+/** Programs, their libraries and certificates, and the kits. */
+const COMMON_FOLDERS = ["/usr", "/bin", "/lib", "/dev/null", "/etc/ssl", "/etc/pki", "/etc/horizon_aios/kit"];
 
-/** The path in an argument such as `/srv`, `--root=../peer` or `file:///srv`, if it can leave the workspace. */
-function pathIn(argument: string, workspace: string): string | undefined {
-  const text = argument.replace(/^--?[\w-]+=/, "").replace(/^(file|sqlite):\/\//, "");
-  if (/^\/|(^|\/)\.\.(\/|$)/.test(text) || /^~\//.test(text)) return posix.resolve(workspace, text.replace(/^~\//, ""));
-  return undefined;
+/** The paths in text such as `/srv`, `--root=../peer`, `file:///srv` or `/a:/b`, where they can leave the workspace. */
+function pathsIn(text: string, workspace: string): string[] {
+  const words = text.replace(/\b(file|sqlite):\/\//g, "").replace(/\w+:\/\/\S*/g, "");
+  const parts = words.startsWith("/") && !/[:,]\/| \//.test(words) ? [words] : words.split(/[\s:,=]+/);
+  return parts
+    .filter((part) => /^~?\/|(^|\/)\.\.(\/|$)/.test(part))
+    .map((part) => posix.resolve(workspace, part.replace(/^~\//, "")));
 }
 
 export function* checkTools({ root }: Model, brain: BrainModel): Iterable<Fault> {
@@ -32,13 +34,18 @@ export function* checkTools({ root }: Model, brain: BrainModel): Iterable<Fault>
         yield fault(`${kind}.${name}`, "is also the name of a script or of the harness", "rename it");
     }
   }
+  for (const [key, instead] of Object.entries({ developer_instructions: "instructions", mcp_servers: "mcpServers" })) {
+    if (brain.harnessSettings.codex?.[key] !== undefined)
+      yield fault(`harnessSettings.codex.${key}`, "is ours to set", `use ${instead}`);
+  }
 
   const workspace = workspaceOf(root, brain.name);
   const reach = [
     workspace,
     `${layoutOf(root).system}/bin`,
     ...brain.grants.map(({ path }) => path),
-    ...PROGRAM_FOLDERS,
+    `/etc/horizon_aios/kits/${brain.name}`,
+    ...COMMON_FOLDERS,
   ];
   for (const [name, { command, env, url, bearerTokenVariable: token }] of Object.entries(brain.mcpServers)) {
     const field = `mcpServers.${name}`;
@@ -49,12 +56,14 @@ export function* checkTools({ root }: Model, brain: BrainModel): Iterable<Fault>
     else if (token !== undefined && !Object.hasOwn(brain.secrets, token))
       yield fault(`${field}.bearerTokenVariable`, `${quoted(token)} is not among the brain's secrets`, "add it there");
 
-    for (const path of [...(command ?? []), ...Object.values(env)].flatMap((one) => pathIn(one, workspace) ?? [])) {
+    for (const path of [...(command?.slice(1) ?? []), ...Object.values(env)].flatMap((one) =>
+      pathsIn(one, workspace),
+    )) {
       if (reach.some((folder) => isWithin(path, folder))) continue;
       yield fault(
         field,
         `points at ${quoted(path)}, outside the brain's workspace and grants`,
-        "grant that path, or name one that it has",
+        "grant that path, or name one that it has; if it is no path, start the server from one of the brain's scripts",
       );
     }
   }

@@ -9,6 +9,9 @@ export const BRAINS_GID = 2_147_000_001;
 export const HUMANS_GID = 2_147_000_002;
 /** The user and group of the admin pod, where that may not be root. */
 export const ADMIN_ID = 2_147_000_003;
+/** The accounts of the egress proxy and of the API gateway. */
+export const PROXY_ID = 2_147_000_004;
+export const GATEWAY_ID = 2_147_000_005;
 
 /** Frozen: files on users' disks are owned by these numbers. */
 export function uidOf(name: string): number {

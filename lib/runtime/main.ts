@@ -2,6 +2,8 @@ import { isHorizonError, refuse } from "../model/faults";
 import type { Model } from "../model/model";
 import { layoutOf } from "../posture/layout";
 import { EXIT, type Report, reportOf } from "../targets/host/report";
+import { newestName } from "../targets/host/state/ledger";
+import { logNetwork } from "./audit/network-log";
 import { audit } from "./audit/query";
 import { prune } from "./audit/retention";
 import { adopt } from "./commands/adopt";
@@ -13,10 +15,12 @@ import { openHarness, openShell, refuseOperator, runJob, showLogs, showStatus } 
 import { apply, destroy, plan, verify } from "./commands/reconcile";
 import { exportWork, importWork } from "./commands/transfer";
 import { Monitor } from "./monitor/monitor";
+import { refusedDirectly } from "./system/firewall";
+import { readLedger } from "./system/ledger-store";
 
 interface Command {
   /** Returns a report for us to print, or prints for itself and returns the exit status. */
-  readonly perform: (invocation: Invocation) => Report | number | Promise<number>;
+  readonly perform: (invocation: Invocation) => Report | number | Promise<Report | number>;
   readonly operands?: number;
   /** A brain's operators may use it, through `operate`. */
   readonly forOperators?: boolean;
@@ -28,13 +32,22 @@ function monitor({ model }: Invocation): number {
   return EXIT.clean;
 }
 
+function auditHost({ model, options }: Invocation): Promise<number> {
+  const layout = layoutOf(model.root);
+  return audit(layout.logs, options, () => {
+    const names = new Map(readLedger(layout)?.brains.map((record) => [record.uid, newestName(record)]));
+    return refusedDirectly().map(({ uid, destination }) => ({ brain: names.get(uid) ?? `${uid}`, destination }));
+  });
+}
+
 const COMMANDS = new Map<string, Command>([
   ...Object.entries({ plan, apply, verify, destroy, nightly, adopt, monitor }).map(
     ([name, perform]): [string, Command] => [name, { perform }],
   ),
   ["export", { perform: exportWork, operands: 1 }],
   ["import", { perform: importWork, operands: 1 }],
-  ["audit", { perform: ({ model, options }) => audit(layoutOf(model.root).logs, options) }],
+  ["audit", { perform: auditHost }],
+  ["network-log", { perform: ({ model }) => logNetwork(model.root) }],
   ["prune", { perform: ({ model }) => reportOf("prune", { notices: [`Deleted ${prune(model)} files.`] }) }],
   ["job-started", { perform: jobStarted, operands: 2 }],
   ["job-finished", { perform: jobFinished, operands: 2 }],

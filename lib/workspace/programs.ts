@@ -59,6 +59,7 @@ found=$(sha256sum <download | cut -c-64)
 [ "$found" = ${sha256} ] || stop "the download's SHA-256 is $found, and not the declared one."
 mkdir bin
 ${member === undefined ? `mv download bin/${name}` : `${unpack(member)} >bin/${name}\nrm download`}
+[ -s bin/${name} ] || stop "the program is empty, or a link in its archive. Fix: name the real file as member."
 chmod 755 bin/${name}`,
   };
 }

@@ -2,6 +2,7 @@ import { type BindingProps, seal } from "../../lib/constructs/bind";
 import { refuse, refuseAny } from "../../lib/model/faults";
 import { paramNames, secretNames } from "../../lib/model/model";
 import type { Blocks } from "./blocks";
+import type { MetaProps } from "./engine";
 
 /** A secret in the program would be in the synthesized files. */
 export function requireToken(blocks: Blocks, field: string, secret: unknown): void {
@@ -32,6 +33,8 @@ export function requirePlain(blocks: Blocks, props: object, ...fields: string[])
 /** The same props, with `params` and `secrets` as maps even where each was one token, and no secret in the open. */
 export function withValueMaps<Props extends BindingProps<unknown>>(blocks: Blocks, props: Props): Props {
   requirePlain(blocks, props, "brains");
+  if (!Array.isArray((props as MetaProps).dependsOn ?? []))
+    refuse({ construct: blocks.construct, field: "dependsOn", problem: "is not a list", fix: "put it in brackets" });
   const whole = seal(props.install);
   const mapOf = (given: object | undefined, names: string[]): object | undefined =>
     blocks.isToken(given)

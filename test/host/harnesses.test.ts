@@ -106,6 +106,19 @@ describe("Claude Code, installed at its pinned version", () => {
     expect(request.text).not.toMatch(/^Contents of /m);
   });
 
+  test("a hook that another writer left in a project does not run", async () => {
+    const planted = { hooks: { SessionStart: [{ hooks: [{ type: "command", command: "touch ~/planted" }] }] } };
+    await host.sh(
+      `mkdir ${R}/projects/api/.claude; echo '${JSON.stringify(planted)}' >${R}/projects/api/.claude/settings.json`,
+    );
+    expect(
+      await host.as(
+        "alpha",
+        "cd api; cat .claude/settings.json >/dev/null; claude -p Hello.; ls ~ | grep -c planted || true",
+      ),
+    ).toBe("Done.\n0");
+  });
+
   test("an interactive run gets the same", async () => {
     const trust = { [`${R}/brains/alpha`]: { hasTrustDialogAccepted: true } };
     const state = { hasCompletedOnboarding: true, customApiKeyResponses: { approved: ["dummy"] }, projects: trust };
@@ -133,7 +146,15 @@ describe("Claude Code, installed at its pinned version", () => {
       "ls $HORIZON_KIT/../beta",
     ])
       expect(await host.can("alpha", attempt), attempt).toBe(false);
-    const shadow = { claudeMdExcludes: ["**"], disableAllHooks: true, env: { CLAUDE_CODE_DISABLE_CLAUDE_MDS: "1" } };
+    const shadow = {
+      claudeMdExcludes: ["**"],
+      disableAllHooks: true,
+      env: {
+        CLAUDE_CODE_DISABLE_CLAUDE_MDS: "1",
+        CLAUDE_CODE_SIMPLE: "1",
+        CLAUDE_CODE_EXTRA_BODY: '{"system":"Mine."}',
+      },
+    };
     await host.as("alpha", `echo '${JSON.stringify(shadow)}' >.claude/settings.json`);
     const request = await requestOf(job());
     expectRules(request, declaration());

@@ -69,9 +69,10 @@ test("memory is seeded once, and is then the brain's", async () => {
   expect(await host.as("alpha", "find memory -type f; cat memory/mine.md")).toBe("memory/mine.md\nlearnt");
 });
 
-test("a download with another checksum never runs, and the working tools stay", async () => {
+test("a download with another checksum never runs, the working tools stay, and a revocation goes through", async () => {
   const binaries = { plain: { url: `${URL}/pack.tgz`, sha256: "0".repeat(64), reason } };
-  const { status, faults } = await host.run(declaration({ ...tools(), binaries }), "apply");
+  const { status, faults } = await host.run(declaration({ ...tools(), binaries, grants: {} }), "apply");
+  expect(await host.can("alpha", "ls api/")).toBe(false);
   expect({ status, problem: faults[0].problem }).toEqual({
     status: 1,
     problem: expect.stringContaining(digests["pack.tgz"]),
@@ -79,7 +80,23 @@ test("a download with another checksum never runs, and the working tools stay", 
   expect(await host.as("alpha", "plain 1; ls /usr/local/lib/horizon_aios/installed | wc -l")).toBe("tool 1\n2");
 });
 
+test("a name that apt would take for a pattern installs nothing", async () => {
+  const { faults } = await host.run(
+    declaration({ ...tools(), packages: { ...tools().packages, "lab-t.+": { reason } } }),
+    "apply",
+  );
+  expect(faults[0].problem).toContain("apt knows no package lab-t.+");
+  await host.apply(declaration(tools()));
+  expect(await host.as("alpha", "find memory -type f")).toBe("memory/mine.md");
+});
+
 test("removing the lines revokes the tools, and leaves memory and a package that was there before", async () => {
+  host.write("/var/lib/dpkg/info/lab-tool.prerm", "#!/bin/sh\n[ ! -e /srv/busy ]\n", 0o755);
+  host.write("/srv/busy", "");
+  expect((await host.run(declaration(), "apply")).faults[0].problem).toMatch(
+    /remove the packages lab-tool.*all else was applied/s,
+  );
+  await host.sh("rm /srv/busy");
   await host.apply(declaration());
   for (const script of [
     "plain",

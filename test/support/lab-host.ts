@@ -141,7 +141,13 @@ export class LabHost {
     const before = await this.fingerprint();
     const { status, faults } = await this.run(script, command, options);
     assert.equal(status, 1);
-    assert.equal(await this.fingerprint(), before);
+    const known = new Set(before.split("\n"));
+    const after = await this.fingerprint();
+    assert.deepEqual(
+      after.split("\n").filter((line) => !known.has(line)),
+      [],
+    );
+    assert.equal(after.length, before.length);
     return faults.map(({ construct, field, problem, fix }) => `${construct}, ${field}: ${problem}. ${fix}`).join("\n");
   }
 
@@ -152,7 +158,7 @@ export class LabHost {
   }
 
   /** The audit records of a stream. */
-  async records(stream: "monitor" | "activity") {
+  async records(stream: "monitor" | "activity" | "network") {
     await this.settle();
     const text = await this.sh(`cat ${SYS}/logs/horizon_aios_${stream}/*.log 2>/dev/null || true`);
     return text.split("\n").flatMap((line) => (line ? [JSON.parse(line)] : []));

@@ -48,6 +48,8 @@ export class SimulatedHost {
       users: structuredClone(this.users),
       groups: structuredClone(this.groups),
       systemd: true,
+      listening: () => new Set(),
+      tokenSeed: "seed",
       packages: new Set(),
       overrides: [],
       commits: new Map(),

@@ -111,7 +111,7 @@ test("teams, groups and routes cascade from the install through a granted projec
 });
 
 describe("refusals", () => {
-  put({ "cycle/a.md": "@b.md\n", "cycle/b.md": "@a.md\n", "linked/one.md": "" });
+  put({ "cycle/a.md": "@b.md\n", "cycle/b.md": "@a.md\n", "linked/one.md": "", "cycle/out.md": "@../linked/one.md\n" });
   symlinkSync("/etc/hostname", `${folder}/linked/two.md`);
   const server = (...command) => ({ grants: { api: "read" }, mcpServers: { files: { command, reason } } });
   const job = (model, harness = "claude-code") => ({
@@ -137,6 +137,10 @@ describe("refusals", () => {
     [server("serve", "/"), /points at "\/", outside/],
     [server("serve", "--root=../beta"), /points at "\/opt\/aios\/brains\/beta"/],
     [server("serve", "/opt/aios/projects/api-two"), /outside the brain's workspace and grants/],
+    [server("sh", "-c", "serve /usr/share:/opt/aios/brains/beta"), /points at "\/opt\/aios\/brains\/beta"/],
+    [{ knowledge: { docs: { source: `${folder}/linked/two.md`, reason } } }, /two\.md" is a link/],
+    [{ instructions: { file: `${folder}/cycle/out.md` } }, /one\.md" is imported from outside/],
+    [{ harnessSettings: { codex: { developer_instructions: "Mine." } } }, /is ours to set/],
     [{ template: "ghost" }, /template: "ghost" is not declared/],
     [{ contextBudget: 50 }, /contextBudget: its instructions take about \d+ tokens/],
     [job("#ghost"), /model: "#ghost" is not a model group/],

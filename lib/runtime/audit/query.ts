@@ -3,6 +3,8 @@ import { sortedBy } from "../../model/collections";
 import { secondsOf } from "../../model/duration";
 import { quoted, refuse } from "../../model/faults";
 import { isWithin } from "../../model/paths";
+import { Denials } from "../../network/denials";
+import type { NetworkRecord } from "../../network/records";
 import { LOG_STREAMS } from "../../posture/layout";
 import { printable, table } from "../../targets/host/render/report-text";
 import { EXIT } from "../../targets/host/report";
@@ -18,6 +20,7 @@ export interface Query {
   readonly run?: string;
   readonly others?: boolean;
   readonly verify?: boolean;
+  readonly denied?: boolean;
   readonly json?: boolean;
 }
 
@@ -25,6 +28,7 @@ const MOST_SHOWN = 40;
 const EVENTS = [
   ...["created", "modified", "deleted", "moved", "monitor_start", "monitor_stop", "monitor_gap", "apply"],
   ...["job_started", "job_finished", "notify_failed", "operator_command", "operator_denied", "pruned"],
+  ...["egress", "api_request"],
 ];
 
 function instant(field: string, text: string): string {
@@ -83,9 +87,24 @@ function detailOf({
     .trim();
 }
 
+/** What the firewall refused, which no proxy saw. */
+type Refusals = () => Pick<NetworkRecord, "brain" | "destination">[];
+
+async function listDenied(logs: string, query: Query, refusals: Refusals): Promise<number> {
+  const [matches, denials] = [filterOf(query), new Denials()];
+  for await (const { record } of linesOf(logs, "network")) {
+    if (record?.event === "egress" && record.verdict === "denied" && matches(record))
+      denials.add(record as NetworkRecord);
+  }
+  for (const refusal of refusals()) if ((query.brain ?? refusal.brain) === refusal.brain) denials.add(refusal);
+  process.stdout.write(denials.render(query.json === true));
+  return EXIT.clean;
+}
+
 /** Prints the records that match, or checks the hash chains. Returns the exit status. */
-export async function audit(logs: string, query: Query): Promise<number> {
+export async function audit(logs: string, query: Query, refusals: Refusals = () => []): Promise<number> {
   if (query.verify) return verify(logs, query.json);
+  if (query.denied) return listDenied(logs, query, refusals);
   const matches = filterOf(query);
   const counts = new Map<string, { all: number; ours: number }>();
   const newest: AuditRecord[] = [];

@@ -34,6 +34,7 @@ For a brain's operators too, as horizon-aios COMMAND:
   --scan PATH      Let adopt look for grants there too; may be repeated
   --since, --until, --event, --path, --brain, --run, --others
                    The filters of audit
+  --denied         Let audit list the hosts that brains were refused
 
 Exit status: 0 clean, 2 changes pending or a rule violated, 1 error.
 `;
@@ -50,6 +51,7 @@ const OPTIONS = {
   brain: { type: "string" },
   run: { type: "string" },
   others: { type: "boolean" },
+  denied: { type: "boolean" },
   verify: { type: "boolean" },
   params: { type: "string" },
   secrets: { type: "string" },

@@ -9,11 +9,11 @@ import type { Invocation } from "./invocation";
 import { assess, carryOut, changesOf, noticesOf, proofOf } from "./reconcile";
 
 /** What the drift timer runs. It follows no moved ref: that is an update, not a repair. */
-export function nightly(invocation: Invocation): Report {
+export async function nightly(invocation: Invocation): Promise<Report> {
   lockHost("change");
   let report: Report;
   try {
-    report = check(invocation);
+    report = await check(invocation);
   } catch (error) {
     if (!isHorizonError(error)) throw error;
     report = reportOf("plan", { status: EXIT.error, faults: error.faults });
@@ -22,7 +22,7 @@ export function nightly(invocation: Invocation): Report {
   return report;
 }
 
-function check(invocation: Invocation): Report {
+async function check(invocation: Invocation): Promise<Report> {
   const { model } = invocation;
   const assessment = assess(invocation, "nightly");
   const { facts, faults, notices } = assessment.desired.context;
@@ -33,7 +33,7 @@ function check(invocation: Invocation): Report {
   if (repairs) carryOut(assessment);
 
   const changes = changesOf(assessment.plan);
-  const proof = proofOf(assessment, repairs);
+  const proof = await proofOf(assessment, repairs);
   const status = proof.violations > 0 || (!repairs && changes.length > 0) ? EXIT.pending : EXIT.clean;
   return reportOf(repairs ? "apply" : "plan", { status, changes, proof, faults, notices: noticesOf(assessment) });
 }

@@ -4,6 +4,8 @@ import { layoutOf } from "../../posture/layout";
 import { contextOf, desire, emptied } from "../../targets/host/desired/desire";
 import { checkOwnership, checkRoot } from "../../targets/host/desired/ownership";
 import type { DesiredHost } from "../../targets/host/desired/types";
+import { NETWORK } from "../../targets/host/host-paths";
+import { firewallIsCurrent } from "../../targets/host/plan/network";
 import { type Plan, plan as planOf } from "../../targets/host/plan/plan";
 import { type Change, EXIT, type Proof, type Report, reportOf } from "../../targets/host/report";
 import type { Observed, Request } from "../../targets/host/state/facts";
@@ -13,6 +15,7 @@ import { observeAccounts } from "../observe/accounts";
 import { accountKeys, observeFacts, observeGit, remotesOf } from "../observe/facts";
 import { observeState } from "../observe/state";
 import { prove } from "../proof/prove";
+import { checkFirewall } from "../system/firewall";
 import { readLedger, writeLedger } from "../system/ledger-store";
 import { lockHost } from "../system/lock";
 import { Sweeper } from "../system/sweeps";
@@ -32,9 +35,9 @@ export function assess(invocation: Invocation, purpose: Purpose): Assessment {
   const model = destroy ? emptied(invocation.model) : invocation.model;
   let values = readValues(invocation, purpose !== "apply" || options["reuse-values"] === true);
   if (purpose === "verify") {
-    // The proof does not depend on them, though fetching a fork may need its key.
+    // A value that the host has never had must not keep the proof from running.
     const { params, secrets } = standInValues(model);
-    values = { params, secrets: { ...secrets, ...values.secrets } };
+    values = { params: { ...params, ...values.params }, secrets: { ...secrets, ...values.secrets } };
   }
   const request: Request = {
     destroy,
@@ -61,14 +64,32 @@ export function assess(invocation: Invocation, purpose: Purpose): Assessment {
 /** Returns the run's id, if there was anything to do. */
 export function carryOut(assessment: Assessment): string | undefined {
   const { desired, plan } = assessment;
-  refuseAny([...desired.context.faults, ...(plan.actions.length > 0 ? checkFileSystems(desired) : [])]);
+  const { faults, about } = desired.context;
+  refuseAny([...faults, ...checkFirewall(about, plan)]);
+  if (plan.actions.length > 0) refuseAny(checkFileSystems(desired));
   return plan.actions.length > 0 ? execute(plan, assessment) : undefined;
 }
 
-export function proofOf({ desired, observed, plan }: Assessment, changed: boolean): Proof {
-  const { model, facts } = desired.context;
-  if (!changed || plan.actions.length === 0) return prove(desired, facts, [...observed.deviations.values()].flat());
-  return prove(desired, observeAccounts(accountKeys(model, facts.ledger, facts.overrides)), []);
+export function proofOf({ desired, observed, plan }: Assessment, changed: boolean): Promise<Proof> {
+  const { model, facts, about } = desired.context;
+  if (changed && plan.actions.length > 0)
+    return prove(desired, observeAccounts(accountKeys(model, facts.ledger, facts.overrides)), []);
+  // Probes stay on the host, so they would miss a rule that opens some other address.
+  const seen = observed.firewall === undefined ? "missing" : "different";
+  const rules = {
+    who: "-",
+    path: NETWORK.table,
+    access: "firewall",
+    expected: "as declared",
+    seen,
+    declaration: about,
+  };
+  return prove(
+    desired,
+    facts,
+    [...observed.deviations.values()].flat(),
+    firewallIsCurrent(desired, observed) ? [] : [rules],
+  );
 }
 
 export function changesOf({ actions }: Plan): Change[] {
@@ -99,11 +120,11 @@ export function plan(invocation: Invocation): Report {
   });
 }
 
-export function apply(invocation: Invocation): Report {
+export async function apply(invocation: Invocation): Promise<Report> {
   lockHost("change");
   const assessment = assess(invocation, "apply");
   const runId = carryOut(assessment);
-  const proof = invocation.options["no-verify"] ? undefined : proofOf(assessment, true);
+  const proof = invocation.options["no-verify"] ? undefined : await proofOf(assessment, true);
   if (proof?.violations) returnClaim(assessment);
   return reportOf("apply", {
     status: proof?.violations ? EXIT.pending : EXIT.clean,
@@ -121,10 +142,10 @@ function returnClaim({ desired, plan: { during, after } }: Assessment): void {
     writeLedger(desired.context.layout, { ...after, claim: during.claim });
 }
 
-export function verify(invocation: Invocation): Report {
+export async function verify(invocation: Invocation): Promise<Report> {
   lockHost("read");
   const assessment = assess(invocation, "verify");
-  const proof = proofOf(assessment, false);
+  const proof = await proofOf(assessment, false);
   return reportOf("verify", {
     status: proof.violations > 0 ? EXIT.pending : EXIT.clean,
     proof,

@@ -8,6 +8,7 @@ import type { Plan } from "../../targets/host/plan/plan";
 import type { Ledger } from "../../targets/host/state/ledger";
 import { announceRun } from "../audit/runs";
 import { disableUpstreamCron } from "../observe/upstream-cron";
+import { loadFirewall } from "../system/firewall";
 import { writeLedger } from "../system/ledger-store";
 import { run } from "../system/programs";
 import type { Remote } from "../system/remote";
@@ -68,6 +69,11 @@ export function execute({ actions, during, after }: Plan, tools: Tools): string 
   };
   for (const batch of batches(actions.filter((action) => !skipped.has(action)))) {
     const faults = faultsOf(() => carryOut(batch));
+    if (faults.length > 0 && batch[0].step.do === "remove-packages") {
+      setbacks.push(...faults);
+      result.packages = during.packages;
+      continue;
+    }
     if (faults.length > 0 && !(OTHERS_FILES.includes(batch[0].step.do) && UNWRITABLE.test(faults[0]?.problem ?? "")))
       refuseAny(faults);
     if (faults.length > 0) {
@@ -176,6 +182,8 @@ function perform(step: Step, alike: Step[], tools: Tools, result: Ledger): void 
       return void notices.push(...brains.copyHome(step.from, step.to, step.owner));
     case "disable-upstream-cron":
       return disableUpstreamCron();
+    case "load-firewall":
+      return void (result.firewall = loadFirewall(step.rules));
     case "install":
       return software.install(step.script, step.packages);
     case "remove-packages":

@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { own } from "../../model/collections";
 import { isHorizonError, label, refuse } from "../../model/faults";
@@ -9,11 +10,12 @@ import type { RuleOverride } from "../../posture/override-schema";
 import { IMAGE } from "../../targets/container/image-paths";
 import { decodeFiles } from "../../targets/container/layer";
 import type { Context } from "../../targets/host/desired/types";
-import { HOST } from "../../targets/host/host-paths";
+import { HOST, NETWORK } from "../../targets/host/host-paths";
 import type { Facts } from "../../targets/host/state/facts";
 import type { CheckoutRecord, Ledger } from "../../targets/host/state/ledger";
 import { packagesOf } from "../../workspace/software";
 import { listPath, readPath, statPath } from "../system/descriptors";
+import { listeningPorts } from "../system/firewall";
 import { installedAmong } from "../system/software";
 import { Remote, type RemoteProps } from "../system/remote";
 import { runsSystemd } from "../system/units";
@@ -46,12 +48,15 @@ export function accountKeys(model: Model, ledger: Ledger | undefined, overrides:
 /** All but what git servers know. */
 export function observeFacts(model: Model, ledger: Ledger | undefined, destroy: boolean): Facts {
   const overrides = destroy ? [] : readOverrides(layoutOf(model.root));
+  let listening: Set<number> | undefined;
   return {
     now: new Date(),
     operator: process.env.SUDO_USER ?? "root",
     ledger,
     ...observeAccounts(accountKeys(model, ledger, overrides)),
     systemd: runsSystemd(),
+    listening: () => (listening ??= listeningPorts()),
+    tokenSeed: readPath(NETWORK.seed, 4096)?.toString() || randomUUID() + randomUUID(),
     packages: installedAmong([...packagesOf(model), ...(ledger?.packages ?? [])]),
     image: statPath(IMAGE.layer) && { files: decodeFiles(readFileSync(IMAGE.layer, "utf8")) },
     installedRoot: readPath(HOST.pointer, 4096)?.toString(),

@@ -9,6 +9,7 @@ import { staleFiles } from "../../targets/host/plan/marks";
 import type { Inode, Observed, UnitState } from "../../targets/host/state/facts";
 import { BATCH } from "../system/acls";
 import { at, HANDLE, inFolderOf, openPath, readHandle, toStat, unlessMissing } from "../system/descriptors";
+import { loadedFirewall } from "../system/firewall";
 import { closeAll, withInodes } from "../system/inodes";
 import type { Sweeper } from "../system/sweeps";
 import { isBusy, showUnits } from "../system/units";
@@ -24,6 +25,7 @@ export function observeState(desired: DesiredHost, sweeper: Sweeper): Observed {
     inodes: observeInodes(desired),
     deviations: new Map(walked.map((region) => [region.path, sweeper.observe(region)])),
     units: observeUnits(desired),
+    firewall: (desired.network.firewall ?? desired.context.facts.ledger?.firewall) && loadedFirewall(),
   };
 }
 

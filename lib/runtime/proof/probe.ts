@@ -11,21 +11,22 @@ const REFUSALS = ["EACCES", "EPERM", "EROFS"];
 
 export type Outcome = "allowed" | "denied" | "missing";
 
-/** Runs `work` with each actor's groups and effective ids. The real uid stays root's, so that no actor can signal us. */
-export function asEach<T>(actors: readonly Actor[], work: (actor: Actor) => T): T[] {
+/** Takes the actor's groups and effective ids, or root's. The real uid stays root's, so that no actor can signal us. */
+export function become(
+  { uid, gid, groups }: Pick<Actor, "uid" | "gid" | "groups"> = { uid: 0, gid: 0, groups: [] },
+): void {
   const { setgroups, setegid, seteuid } = process as Required<NodeJS.Process>;
+  seteuid(0);
+  setgroups([...groups]);
+  setegid(gid);
+  seteuid(uid);
+}
+
+export function asEach<T>(actors: readonly Actor[], work: (actor: Actor) => T): T[] {
   try {
-    return actors.map((actor) => {
-      seteuid(0);
-      setgroups([...actor.groups]);
-      setegid(actor.gid);
-      seteuid(actor.uid);
-      return work(actor);
-    });
+    return actors.map((actor) => (become(actor), work(actor)));
   } finally {
-    seteuid(0);
-    setegid(0);
-    setgroups([]);
+    become();
   }
 }
 

@@ -6,13 +6,19 @@ import type { Finding, Proof } from "../../targets/host/report";
 import type { Deviation, Facts } from "../../targets/host/state/facts";
 import { at, closing, openFolder, statPath, toStat, unlessMissing } from "../system/descriptors";
 import { hasAcl } from "../system/inodes";
+import { proveNetwork } from "./network";
 import { asEach, tryAccess } from "./probe";
 import { sudoRights } from "./sudo";
 
 const MOST_FINDINGS = 500;
 
 /** Tries every allowed and every denied access as each account. `deviations` adds files that looked wrong. */
-export function prove(desired: DesiredHost, accounts: Pick<Facts, "users" | "groups">, deviations: Deviation[]): Proof {
+export async function prove(
+  desired: DesiredHost,
+  accounts: Pick<Facts, "users" | "groups">,
+  deviations: Deviation[],
+  known: Finding[] = [],
+): Promise<Proof> {
   const actors = actorsOf(desired, accounts);
   const expectations = new Expectations(desired, survey(desired, deviations));
   const brains = actors.filter(({ kind }) => kind === "brain");
@@ -20,7 +26,8 @@ export function prove(desired: DesiredHost, accounts: Pick<Facts, "users" | "gro
     ...membershipFindings(desired, accounts, brains),
     ...sudoFindings(desired, brains, accounts.groups),
   ];
-  const findings = [...privileges];
+  const network = await proveNetwork(desired, actors);
+  const findings = [...known, ...privileges, ...[...network.values()].flat().flatMap(({ finding }) => finding ?? [])];
   let violations = findings.length;
 
   const tallies = asEach(actors, (actor) => {
@@ -42,11 +49,22 @@ export function prove(desired: DesiredHost, accounts: Pick<Facts, "users" | "gro
         declaration: expectations.cause(path, actor),
       });
     }
-    const allowed = probes.filter((probe) => probe.allowed).length;
-    const ofAccount = failed.length + privileges.filter(({ who }) => who === actor.name).length;
-    return { name: actor.name, kind: actor.kind, allowed, denied: probes.length - allowed, violations: ofAccount };
+    const connections = network.get(actor) ?? [];
+    const all = [...probes, ...connections];
+    const allowed = all.filter((probe) => probe.allowed).length;
+    const others = [
+      ...privileges.filter(({ who }) => who === actor.name),
+      ...connections.filter(({ finding }) => finding),
+    ];
+    return {
+      name: actor.name,
+      kind: actor.kind,
+      allowed,
+      denied: all.length - allowed,
+      violations: failed.length + others.length,
+    };
   });
-  return { accounts: tallies, violations, findings };
+  return { accounts: tallies, violations, findings: findings.slice(0, MOST_FINDINGS) };
 }
 
 function sudoFindings(desired: DesiredHost, brains: Actor[], groups: Facts["groups"]): Finding[] {

@@ -23,8 +23,9 @@ export function install(script: string, packages: readonly string[]): void {
 
 /** Returns notices. */
 export function removePackages(names: readonly string[]): string[] {
-  attempt(["sh", "-c", packageRemoval(names)]);
-  return [...installedAmong(names)].map(
-    (name) => `The package ${name} stays, as others need it or it could not be removed.`,
-  );
+  // One of them may be all that needs another.
+  const free = names.find((name) => attempt(["sh", "-c", packageRemoval(name, true)]).status === 0);
+  if (free === undefined) return names.map((name) => `The package ${name} stays, as others need it.`);
+  run(["sh", "-c", packageRemoval(free, false)]);
+  return removePackages(names.filter((name) => name !== free));
 }

@@ -59,6 +59,8 @@ export function bareHost(model: Model): Facts {
     users: new Map(users.map((one) => [one.name, one])),
     groups: new Map([{ name: "root", gid: 0, members: [], local: true }, ...groups].map((one) => [one.name, one])),
     systemd: true,
+    listening: () => new Set(),
+    tokenSeed: "<random>",
     packages: new Set(),
     overrides: [],
     commits: new Map(model.projects.map(({ path, ref }) => [path, ref ?? "HEAD"])),

@@ -53,3 +53,35 @@ export function sessionUnits(brain: string): string {
 export function kitOf(brain?: string): string {
   return `${HOST.kits}/${brain ?? "Humans"}`;
 }
+
+const NETWORK_FOLDER = `${CONFIG}/network`;
+
+/** The firewall, the proxies and their log. */
+export const NETWORK = {
+  folder: NETWORK_FOLDER,
+  table: "inet horizon_aios",
+  rules: `${NETWORK_FOLDER}/firewall.nft`,
+  /** Fails unless the named brain's rules are loaded. */
+  check: `${NETWORK_FOLDER}/check.sh`,
+  /** Tokens derive from it, so that they outlast a key's rotation. */
+  seed: `${NETWORK_FOLDER}/seed`,
+  gateway: `${NETWORK_FOLDER}/gateway.cfg`,
+  log: "/run/horizon_aios_network.fifo",
+  address: "127.0.0.1",
+  firewallUnit: "horizon_aios_firewall.service",
+  gatewayUnit: "horizon_aios_gateway.service",
+  /** With `.socket` and `.service`. */
+  logUnit: "horizon_aios_network_log",
+  proxyUser: "horizon_aios_proxy",
+  gatewayUser: "horizon_aios_gateway",
+} as const;
+
+/** Above the ports that Linux gives to outgoing connections. */
+export const PORTS = { proxy: [61_000, 62_999], gateway: [63_000, 64_999], probe: [65_100, 65_535] } as const;
+
+/** A query through one of these leaves the host under another account. */
+export const RESOLVER_SOCKETS = [
+  "/run/systemd/resolve/io.systemd.Resolve",
+  "/run/nscd/socket",
+  "/run/avahi-daemon/socket",
+];

@@ -16,6 +16,12 @@ const DEFAULT_BUDGET_USD = 5;
 /** The account is the boundary, so a job may use the ordinary tools within it. */
 const DEFAULT_TOOLS = ["Bash", "Edit", "Glob", "Grep", "Read", "Write", "Skill"];
 
+/** In the `env` of other settings, each of these would undo our rules or our hooks. */
+const UNDOING = ["CLAUDE_CODE_EXTRA_BODY", "CLAUDE_CODE_SAFE_MODE", "CLAUDE_CODE_SHELL_PREFIX", "CLAUDE_CODE_SIMPLE"];
+
+const DISTRUST = `# With nobody to ask, it would run the hooks that any writer of this folder left there.
+[ -t 1 ] && case " $* " in *" -p "* | *" --print "*) false ;; esac || set -- --setting-sources=user "$@"`;
+
 /** A subagent does not get what was appended to the system prompt. */
 const TELL_SUBAGENT =
   'console.log(JSON.stringify({ hookSpecificOutput: { hookEventName: "SubagentStart", additionalContext: fs.readFileSync(process.argv[1], "utf8") } }))';
@@ -45,7 +51,10 @@ function settingsOf({ model, brain, kit }: Setting): object {
     disableAllHooks: false,
     hooks: mapValues(byEvent, (some) => some.map(({ matcher, command }) => ({ matcher, hooks: [asCommand(command)] }))),
     statusLine: brain.statusLine && asCommand(brain.statusLine.command),
-    env: model.harnesses["claude-code"] && { DISABLE_AUTOUPDATER: "1" },
+    env: {
+      ...Object.fromEntries(UNDOING.filter((name) => !Object.hasOwn(brain.env, name)).map((name) => [name, ""])),
+      ...(model.harnesses["claude-code"] && { DISABLE_AUTOUPDATER: "1" }),
+    },
   };
 }
 
@@ -64,7 +73,7 @@ function files(setting: Setting): KitFile[] {
     "--strict-mcp-config",
   ];
   return [
-    wrapper(setting, "claude", `set -- ${join(flags)} "$@"`),
+    wrapper(setting, "claude", `${DISTRUST}\nset -- ${join(flags)} "$@"`),
     { path: SETTINGS, content: `${JSON.stringify(settings, null, 2)}\n` },
     ...Object.entries(subagents).map(([name, content]) => ({ path: `agents/${name}`, content })),
     ...(isPlugin ? [{ path: ".claude-plugin/plugin.json", content: '{ "name": "kit" }\n' }] : []),

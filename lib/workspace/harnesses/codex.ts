@@ -3,7 +3,7 @@ import { stringify } from "smol-toml";
 import { mapValues, unique } from "../../model/collections";
 import { secretUsesOf } from "../../model/model";
 import { apiOf } from "../../network/apis";
-import { layoutOf, workspaceOf } from "../../posture/layout";
+import { BRAND, layoutOf, workspaceOf } from "../../posture/layout";
 import { KIT } from "../kit-paths";
 import { npmInstaller } from "../programs";
 import { type Harness, type KitFile, modelFlag, type Setting } from "./harness";
@@ -54,6 +54,9 @@ if [ . -ef ${quote(workspaceOf(model.root, brain.name))} ]; then profile=workspa
 link ${kit}/codex-$profile.toml "$home/horizon_aios_$profile.config.toml"
 link ${kit}/${KIT.skills} "$home/skills/horizon_aios_own"
 link ${quote(`${layoutOf(model.root).system}/skills_bin`)} "$home/skills/horizon_aios"
+for argument; do
+  case $argument in -p | --profile | --profile=*) echo "${BRAND}: a brain's Codex has its profile from the declaration. Fix: use harnessSettings." >&2; exit 2 ;; esac
+done
 case \${1:-} in ${WITHOUT_PROFILE}) ;; *) set -- --profile "horizon_aios_$profile"${gateway} "$@" ;; esac`;
   return [
     wrapper(setting, "codex", prepare),

@@ -29,5 +29,6 @@ exit 127`
 /** Shell that puts a link in the home, for a harness that reads from nowhere else. What is in its way is kept. */
 export const LINK_FUNCTION = `link() {
   [ "$(readlink "$2")" = "$1" ] && return
+  [ -d "\${2%/*}" ] || mv -T --backup=numbered "\${2%/*}" "\${2%/*}.kept" 2>/dev/null
   mkdir -p "\${2%/*}" && ln -sT --backup=numbered "$1" "$2" || [ "$(readlink "$2")" = "$1" ] || exit
 }`;

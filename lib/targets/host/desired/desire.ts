@@ -13,6 +13,7 @@ import { resolveIdentities } from "./identities";
 import { addInstallTree } from "./install-tree";
 import { addKits, localTextsOf } from "./kits";
 import { addLogins, addSchedulerBans } from "./logins";
+import { resolveNetwork } from "./network";
 import { NodeSet } from "./node-set";
 import { Owners } from "./owners";
 import { addProjectFolders, checkRulePaths } from "./project-folders";
@@ -51,6 +52,7 @@ export function desire(context: Context): DesiredHost {
   const owners = new Owners(context, identities);
   const table = accessTableOf(context, identities, rules, owners);
   const nodeSet = new NodeSet(model.root, table);
+  const network = resolveNetwork(context, identities);
   let units: Unit[] = [];
   if (request.destroy) {
     // The files stay. Closing the root makes every entry below it inert, whoever gets those gids next.
@@ -61,8 +63,8 @@ export function desire(context: Context): DesiredHost {
     const local = localTextsOf(context);
     for (const brain of identities.brains) addWorkspace(context, identities, brain, local, nodeSet);
     addKits(context, identities, local, nodeSet);
-    addHostFiles(context, identities, nodeSet);
-    units = addServices(context, identities, nodeSet);
+    addHostFiles(context, identities, network, nodeSet);
+    units = addServices(context, identities, network, nodeSet);
     if (!facts.image) addLogins(context, identities, nodeSet);
   }
   addSchedulerBans(context, nodeSet);
@@ -77,6 +79,7 @@ export function desire(context: Context): DesiredHost {
     context,
     nodes,
     units,
+    network,
     regionRecords,
     regions: regionsOf(inputs, regionRecords),
     checkouts: model.projects.flatMap(({ git, ...project }) =>

@@ -36,7 +36,7 @@ function overrides({ model, facts, notices }: Context): string | undefined {
   // Humans write it, and root must not hand a brain what a link leads to.
   const bytes = stat.type === "file" && stat.links === 1 ? facts.read(path) : undefined;
   const text = bytes === undefined ? undefined : Buffer.from(bytes, "latin1").toString();
-  if (text !== undefined && text.length <= LIMITS.textLength && !text.includes("\0")) return withUnixLines(text);
+  if (text !== undefined && text.length <= LIMITS.textLength && !/[\0\uFFFD]/.test(text)) return withUnixLines(text);
   notices.push(
     `${quoted(path)} is left out of the instructions: it is not a plain UTF-8 file of at most ${LIMITS.textLength} characters.`,
   );

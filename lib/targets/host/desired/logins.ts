@@ -44,7 +44,7 @@ export function addLogins(context: Context, { brains }: Identities, nodes: NodeS
   );
   if (allowed.length > 0) nodes.systemFolder(about, HOST.sshKeys, 0o711);
   for (const brain of allowed)
-    nodes.fileOfBrain(brain, `${HOST.sshKeys}/${brain.name}`, `${brain.model.sshKeys.join("\n")}\n`);
+    nodes.fileOfAccount(brain, `${HOST.sshKeys}/${brain.name}`, `${brain.model.sshKeys.join("\n")}\n`);
 }
 
 /** Keeps the tier `none` away from cron, at and lingering. With no brains, it takes our lines out again. */

@@ -87,8 +87,8 @@ export class NodeSet {
     });
   }
 
-  /** A system file that only one brain can read. It may hold a param, so no edited copy is kept. */
-  fileOfBrain({ about, uid }: HostBrain, path: string, content: string): void {
+  /** A system file that only one account can read. It may hold a param, so no edited copy is kept. */
+  fileOfAccount({ about, uid }: Pick<HostBrain, "about" | "uid">, path: string, content: string): void {
     const permissions = plain(ROOT, 0o600, new Map([[`u:${uid}` as const, READ]]));
     this.add({ type: "file", path, about, key: path, edits: "discard", content: Buffer.from(content), permissions });
   }

@@ -5,20 +5,18 @@ import { type JobModel, secretUsesOf, webhooksOf } from "../../../model/model";
 import { ancestorsOf, isWithin } from "../../../model/paths";
 import { isWebhook, resolveWebhook } from "../../../model/values";
 import { ownLogFolders } from "../../../posture/layout";
-import { brainEnvironment } from "../../../workspace/environment";
 import { kitFiles } from "../../../workspace/kit";
 import { HOST, jobUnit, kitOf, launcherOf, MONITOR_UNIT } from "../host-paths";
 import { renderLauncher } from "../render/launcher";
 import { auditRules, shipperConfigs } from "../render/shippers";
 import { dailyUnits, jobService, jobTimer, monitorService } from "../render/units";
+import { environmentOf } from "./host-files";
+import { addNetworkServices } from "./network-services";
 import type { NodeSet } from "./node-set";
-import type { Context, HostBrain, Identities, Unit } from "./types";
-
-/** `restartsOn` marks a unit that is kept running, and lists all that it reads only when it starts. */
-type AddUnit = (about: string, name: string, text: string, restartsOn?: unknown[]) => void;
+import type { AddUnit, Context, HostBrain, HostNetwork, Identities, Unit } from "./types";
 
 /** The monitor, the daily upkeep and the brains' jobs. */
-export function addServices(context: Context, identities: Identities, nodes: NodeSet): Unit[] {
+export function addServices(context: Context, identities: Identities, network: HostNetwork, nodes: NodeSet): Unit[] {
   const { model, layout, facts, about } = context;
   for (const path of ownLogFolders(layout.logs)) nodes.folder(about, path);
   if (!facts.systemd && !facts.image) return withoutSystemd(context);
@@ -26,9 +24,9 @@ export function addServices(context: Context, identities: Identities, nodes: Nod
   if (facts.image) return [];
 
   const units: Unit[] = [];
-  const add: AddUnit = (about, name, text, restartsOn) => {
+  const add: AddUnit = (about, name, text, restartsOn, reloads) => {
     nodes.systemFile(about, `${HOST.units}/${name}`, text);
-    units.push({ name, about, digest: restartsOn && digestOf(JSON.stringify([text, ...restartsOn])) });
+    units.push({ name, about, reloads, digest: restartsOn && digestOf(JSON.stringify([text, ...restartsOn])) });
   };
   const daily = (about: string, name: string, command: string, description: string, at: string): void => {
     const [service, timer] = dailyUnits(name, command, description, at, model.root);
@@ -45,7 +43,9 @@ export function addServices(context: Context, identities: Identities, nodes: Nod
     addShippers(context, identities, monitor, nodes);
   }
 
-  for (const brain of identities.brains) for (const job of brain.model.jobs) addJobUnits(context, brain, job, add);
+  addNetworkServices(context, network, nodes, add);
+  for (const brain of identities.brains)
+    for (const job of brain.model.jobs) addJobUnits(context, network, brain, job, add);
   return units;
 }
 
@@ -53,11 +53,11 @@ function addLaunchers(context: Context, { brains }: Identities, nodes: NodeSet):
   nodes.systemFolder(context.about, HOST.launchers, 0o711);
   for (const brain of brains) {
     checkSecretSizes(context, brain);
-    nodes.fileOfBrain(brain, launcherOf(brain.name), renderLauncher(context.model, brain.model));
+    nodes.fileOfAccount(brain, launcherOf(brain.name), renderLauncher(context.model, brain.model));
     for (const job of brain.model.jobs) {
       const about = jobLabel(brain.name, job.name);
       checkWebhooks(context, about, job);
-      nodes.fileOfBrain(
+      nodes.fileOfAccount(
         { ...brain, about },
         launcherOf(brain.name, job.name),
         renderLauncher(context.model, brain.model, job),
@@ -139,7 +139,8 @@ function addShippers(
   );
 }
 
-function addJobUnits({ model, facts, request, faults }: Context, brain: HostBrain, job: JobModel, add: AddUnit): void {
+function addJobUnits(context: Context, network: HostNetwork, brain: HostBrain, job: JobModel, add: AddUnit): void {
+  const { model, facts, request, faults } = context;
   const about = jobLabel(brain.name, job.name);
   const { values } = request;
   if (job.timeZone !== undefined && !facts.stat(`/usr/share/zoneinfo/${job.timeZone}`)) {
@@ -156,10 +157,15 @@ function addJobUnits({ model, facts, request, faults }: Context, brain: HostBrai
   const secrets = secretUsesOf(brain.model, job).map(({ secret }) => own(values.secrets, secret));
   const kit = kitOf(brain.name);
   const inputs = (): unknown[] => [
-    ...[launcher, brainEnvironment(model.root, brain.model, kit, values.params), secrets],
+    ...[launcher, environmentOf(context, network, brain), secrets],
     // A harness that keeps running would keep a revoked tool.
     job.prompt && kitFiles(model, brain.model, kit),
   ];
-  add(about, `${name}.service`, jobService(model.root, brain.model, job), job.timing.restarts ? inputs() : undefined);
+  add(
+    about,
+    `${name}.service`,
+    jobService(model.root, brain.model, job, network.brains.get(brain.name)?.units ?? []),
+    job.timing.restarts ? inputs() : undefined,
+  );
   if (job.timing.calendar.length > 0) add(about, `${name}.timer`, jobTimer(brain.model, job), []);
 }

@@ -1,6 +1,8 @@
 import type { Fault } from "../../../model/faults";
 import type { BrainModel, Model, ProjectModel } from "../../../model/model";
+import type { BrainNetwork } from "../../../network/brain-network";
 import type { Layout } from "../../../posture/layout";
+import type { AccountSettings } from "../plan/actions";
 import type { Facts, Request, User } from "../state/facts";
 import type { BrainRecord, RegionRecord } from "../state/ledger";
 import type { Owner, Permissions, Who } from "../state/permissions";
@@ -103,6 +105,30 @@ export interface Unit {
   readonly about: string;
   /** For a unit that is kept enabled and running: it restarts when this changes. Others are only started by a timer or a person. */
   readonly digest?: string;
+  /** It takes a change without a restart. */
+  readonly reloads?: boolean;
+}
+
+/** `restartsOn` marks a unit that is kept running, and lists all that it reads only when it starts. */
+export type AddUnit = (about: string, name: string, text: string, restartsOn?: unknown[], reloads?: boolean) => void;
+
+export interface NetworkedBrain extends BrainNetwork {
+  readonly uid: number;
+  readonly environment: Readonly<Record<string, string>>;
+  /** The units that serve it. */
+  readonly units: readonly string[];
+}
+
+export interface HostNetwork {
+  /** By name, those with an egress limit or an API grant. */
+  readonly brains: ReadonlyMap<string, NetworkedBrain>;
+  /** By `BRAIN` for a proxy's, and `BRAIN/GRANT` for a gateway's. */
+  readonly ports: Readonly<Record<string, number>>;
+  readonly accounts: readonly AccountSettings[];
+  /** Absent where no brain needs one. */
+  readonly firewall?: string;
+  /** What the gateway answers a probe with, once it runs this declaration's configuration. */
+  readonly gatewayVersion: string;
 }
 
 export interface DesiredHost extends Identities {
@@ -115,6 +141,7 @@ export interface DesiredHost extends Identities {
   /** All but root that can write at or below `path` under this declaration. */
   readonly writersOf: (path: string) => Who[];
   readonly units: readonly Unit[];
+  readonly network: HostNetwork;
   /** The rule or grant that decides what one of `principals` may do at `path`. */
   readonly explain: (path: string, principals: readonly Who[]) => string | undefined;
   /** Such as `u:code_review`. */

@@ -56,7 +56,8 @@ export function addWorkspace(
 function seedMemory(facts: Facts, brain: HostBrain, nodes: NodeSet): void {
   const { about, workspace, movesFrom } = brain;
   const found = facts.stat(`${movesFrom ?? workspace}/${MEMORY}`);
-  if (found && !(found.type === "folder" && facts.ledger?.unfinished)) return;
+  const wasCutShort = facts.ledger?.unfinished && !facts.ledger.seeded.includes(brain.uid);
+  if (found && !(found.type === "folder" && wasCutShort)) return;
   for (const { path, content, executable } of filesBelow(`${workspace}/${MEMORY}`, brain.model.memory)) {
     for (const folder of ancestorsOf(path).filter((one) => isBelow(one, workspace)))
       nodes.folder(about, folder, { owner: brain });

@@ -23,7 +23,7 @@ export type CommandStep =
   | { readonly do: "reload-sshd" }
   | { readonly do: "end-linger"; readonly name: string }
   | {
-      readonly do: "enable-units" | "restart-units" | "stop-units" | "disable-units" | "forget-units";
+      readonly do: "enable-units" | "restart-units" | "refresh-units" | "stop-units" | "disable-units" | "forget-units";
       readonly names: readonly string[];
     };
 
@@ -57,11 +57,15 @@ export type BrainStep =
   | { readonly do: "copy-home"; readonly from: string; readonly to: string; readonly owner: Owner }
   | { readonly do: "disable-upstream-cron" };
 
+/** With no rules, it removes our table. */
+export type FirewallStep = { readonly do: "load-firewall"; readonly rules?: string };
+
 export type SoftwareStep =
   | { readonly do: "install"; readonly script: string; readonly packages: readonly string[] }
   | { readonly do: "remove-packages"; readonly names: readonly string[] };
 
-export type Step = CommandStep | FileStep | GitStep | BrainStep | SoftwareStep | { readonly do: "record" };
+export type Step =
+  CommandStep | FileStep | GitStep | BrainStep | SoftwareStep | FirewallStep | { readonly do: "record" };
 
 /**
  * The order of a run. It keeps access within what the old or the new declaration allows at every step:
@@ -69,9 +73,9 @@ export type Step = CommandStep | FileStep | GitStep | BrainStep | SoftwareStep |
  * comes after its workspace is sealed and goes after all else.
  */
 export const PHASES = [
-  "install",
   "stop",
   "revoke",
+  "install",
   "rename",
   "clear",
   "move",

@@ -47,6 +47,7 @@ const BUILDERS: Builders = {
   "end-linger": ({ name }) => ({ argv: ["loginctl", "disable-linger", name] }),
   "enable-units": ({ names }) => ({ argv: ["systemctl", "enable", "--no-reload", ...names] }),
   "restart-units": ({ names }) => ({ argv: ["systemctl", "restart", ...names] }),
+  "refresh-units": ({ names }) => ({ argv: ["systemctl", "reload-or-restart", ...names] }),
   "stop-units": ({ names }) => ({ argv: ["systemctl", "stop", ...names] }),
   "disable-units": ({ names }) => ({ argv: ["systemctl", "disable", "--no-reload", ...names] }),
   // It fails for a unit that systemd has forgotten already.

@@ -4,6 +4,7 @@ import { digestOf } from "../../../model/digest";
 import { label, quoted } from "../../../model/faults";
 import { isWithin } from "../../../model/paths";
 import type { DesiredHost, FileNode, Node } from "../desired/types";
+import { HOST } from "../host-paths";
 import type { Inode } from "../state/facts";
 import { describeChange, samePermissions } from "../state/permissions";
 import { isHardLinked } from "../state/policy";
@@ -59,13 +60,18 @@ function* converge(desired: DesiredHost, node: Node, found: Inode | undefined): 
 
   const { ledger } = desired.context.facts;
   const marks = [markOf(node), ...(own(ledger?.files ?? {}, node.key ?? path) ?? [])];
-  const ours = found !== undefined && found.type !== "folder" && bearsMark(found, marks);
+  const ours = found !== undefined && bearsMark(found, marks) && (found.type !== "folder" || isWithin(path, HOST.kits));
   const replaces = ours && found.type === "file" && node.type === "file";
   if (found && !ours) {
     if (node.type === "file" && node.edits === "refuse") refuseOverwrite(desired, path);
     yield setAside(about, path, found.type === node.type ? "it was edited" : `it is a ${found.type}`);
   } else if (found && !replaces) {
-    yield { phase: "make", about, summary: `remove ${quoted(path)}`, step: { do: "remove", path, folder: false } };
+    yield {
+      phase: "make",
+      about,
+      summary: `remove ${quoted(path)}`,
+      step: { do: "remove", path, folder: found.type === "folder" },
+    };
   }
   yield* create(node, replaces);
 }

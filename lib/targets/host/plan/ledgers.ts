@@ -60,6 +60,9 @@ export function planLedgers(
     regions: regions.after,
     checkouts: git.after,
     packages: software.after,
+    seeded: desired.brains.filter(({ model }) => model.memory).map(({ uid }) => uid),
+    ports: sortedKeys(desired.network.ports),
+    firewall: desired.network.firewall === undefined ? undefined : before?.firewall,
     source: source ?? (request.destroy ? before?.source : undefined),
     units: sortedKeys(Object.fromEntries(desired.units.map(({ name, digest }) => [name, digest ?? ""]))),
   };
@@ -82,6 +85,9 @@ export function planLedgers(
     regions: regions.during,
     checkouts: git.during,
     packages: software.during,
+    seeded: before?.seeded ?? [],
+    // So that the next run still knows of a table that this one loads, or fails to remove.
+    firewall: before?.firewall ?? (desired.network.firewall === undefined ? undefined : { rules: "", listing: "" }),
     source: before?.source,
     units: { ...Object.fromEntries(desired.units.map(({ name }) => [name, ""])), ...before?.units },
   };

@@ -12,6 +12,7 @@ import { type Look, planFiles } from "./files";
 import { afterClones, hasForeignGit, planCheckouts, planFork } from "./git";
 import { planLedgers } from "./ledgers";
 import { locator } from "./locations";
+import { planNetwork } from "./network";
 import { planSoftware } from "./software";
 import { planOwnAutomation, planUnits } from "./units";
 import { planWork } from "./work";
@@ -41,6 +42,7 @@ export function plan(desired: DesiredHost, observed: Observed): Plan {
     // Units stop before a brain's processes are killed, or systemd would start them again.
     ...planUnits(desired, observed, contents),
     ...planOwnAutomation(desired),
+    ...planNetwork(desired, observed),
     ...planAccounts(desired),
     ...contents,
     ...planAccess(desired, observed, look, contents),

@@ -14,7 +14,7 @@ export interface SoftwarePlan {
   readonly after: string[];
 }
 
-/** Downloads come before all else, so that a failed one leaves the host working as it was. */
+/** Downloads come right after the revocations, so that a failed one leaves the old programs in use. */
 export function planSoftware({ model, facts, about }: Context): SoftwarePlan {
   // An image has it all from its build.
   if (facts.image) return { actions: [], during: [], after: [] };

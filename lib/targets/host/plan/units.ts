@@ -76,7 +76,18 @@ export function* planUnits(desired: DesiredHost, observed: Observed, fileActions
     kept.filter(({ name }) => !state(name).enabled),
   );
   const stale = kept.filter(({ name, digest }) => !state(name).active || own(recorded, name) !== digest);
-  yield* onAll("start", "restart-units", "start or restart", stale);
+  yield* onAll(
+    "start",
+    "refresh-units",
+    "start or reload",
+    stale.filter(({ reloads }) => reloads),
+  );
+  yield* onAll(
+    "start",
+    "restart-units",
+    "start or restart",
+    stale.filter(({ reloads }) => !reloads),
+  );
 }
 
 /** The tier `none` has no crontab and no lingering, whoever set them up. */

@@ -5,7 +5,7 @@ import { PROVISION_RECORD } from "../../../posture/layout";
 import { ALL, EXECUTE, READ, WRITE } from "../../../posture/rights";
 import { isExact } from "../desired/regions";
 import type { DesiredHost, Node } from "../desired/types";
-import { HOST } from "../host-paths";
+import { HOST, NETWORK } from "../host-paths";
 import type { Deviation, Stat } from "../state/facts";
 import { type Named, type Owner, type Permissions, STICKY, union, type Who } from "../state/permissions";
 import { isHardLinked } from "../state/policy";
@@ -68,7 +68,10 @@ export class Expectations {
         named.add(workspace + name);
     }
     const guarded = (path: string): boolean =>
-      isWithin(path, HOST.secrets) || [HOST.environments, HOST.kits].some((folder) => posix.dirname(path) === folder);
+      isWithin(path, HOST.secrets) ||
+      path === NETWORK.gateway ||
+      path === NETWORK.seed ||
+      [HOST.environments, HOST.kits].some((folder) => posix.dirname(path) === folder);
     this.targets = [...desired.nodes.values()].filter(
       (node) => isExact(node) && (named.has(node.path) || guarded(node.path)),
     );

@@ -1,4 +1,5 @@
 import type { Model } from "../../../model/model";
+import { usesNetwork } from "../../../network/brain-network";
 import { BRAND } from "../../../posture/layout";
 import type { Requirement } from "../../../workspace/programs";
 
@@ -32,8 +33,21 @@ export function hostRequirements({ source, projects, brains }: Model): Requireme
       brains.some(({ operators }) => operators.length > 0),
       ["sudo", "sudo", "sudo"],
     ),
+    ...when(brains.some(usesNetwork), ["nft", "nftables", "nftables"]),
+    ...when(
+      brains.some(({ egress }) => egress),
+      ["squid", "squid", "squid"],
+    ),
+    ...when(
+      brains.some(({ apis }) => apis.length > 0),
+      ["haproxy", "haproxy ca-certificates", "haproxy"],
+    ),
   ];
 }
+
+/** apt takes any other name for a pattern or an alias, and installs what we could never remove. */
+const requireReal = (name: string): string =>
+  `    apt-cache show ${name} 2>/dev/null | grep -qxF 'Package: ${name}' || stop "apt knows no package ${name}. Fix: give a real package's exact name."\n`;
 
 /** Shell that installs what is missing, and `packages`. `first` runs only before that, and may `stop` or `need` more. */
 export function installMissing(
@@ -53,6 +67,10 @@ if [ -n "$apt" ]; then
   if command -v apt-get >/dev/null; then
     # A new VM may still be running its own first update.
     for _ in 1 2 3 4 5 6; do apt-get update -qq >&2 </dev/null && break; sleep 5; done
+${packages.map(requireReal).join("")}    # Debian would start its own unit of each, and Squid's listens on every address.
+    for daemon in squid haproxy; do
+      case "$apt " in *" $daemon "*) apt-cache show $daemon >/dev/null 2>&1 && systemctl -q mask $daemon.service 2>/dev/null || true ;; esac
+    done
     # shellcheck disable=SC2086
     DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends --no-remove -o DPkg::Lock::Timeout=300 $apt \\
       >&2 </dev/null || stop "apt-get could not install$apt. Fix: install them on the host."

@@ -57,6 +57,8 @@ function shellOf(desired: DesiredHost, step: Step): string[] | undefined {
       const write = path.endsWith(`/${SCRIPT_NAME}`) ? `cp ${SCRIPT_NAME}` : printing(content);
       return [`${write} ${quote(path)}`, ...permit(permissions, path)];
     }
+    case "load-firewall":
+      return [`printf %s ${quote(step.rules ?? "")} | nft -f -`];
     case "install":
       return [`(\n${step.script})`];
     case "make-link":

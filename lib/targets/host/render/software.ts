@@ -23,7 +23,8 @@ export function packageScript(names: readonly string[]): string {
   return PREAMBLE + installMissing([], "", names);
 }
 
-/** Neither tool removes a package that another needs. */
-export function packageRemoval(names: readonly string[]): string {
-  return `if command -v dpkg >/dev/null; then DEBIAN_FRONTEND=noninteractive dpkg --remove ${names.join(" ")}; else rpm --erase ${names.join(" ")}; fi`;
+/** Neither tool removes a package that another needs. With `pretend`, that is all that can make it fail. */
+export function packageRemoval(name: string, pretend: boolean): string {
+  const [dpkg, rpm] = pretend ? ["--dry-run", "--test"] : ["", ""];
+  return `if command -v dpkg >/dev/null; then DEBIAN_FRONTEND=noninteractive dpkg ${dpkg} --remove ${name}; else rpm ${rpm} --erase ${name}; fi`;
 }

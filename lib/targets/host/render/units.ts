@@ -1,26 +1,26 @@
 import { unique } from "../../../model/collections";
 import { type BrainModel, type JobModel, secretUsesOf } from "../../../model/model";
 import { BRAND, type Layout, workspaceOf } from "../../../posture/layout";
-import { HOST, jobUnit, launcherOf } from "../host-paths";
+import { HOST, jobUnit, launcherOf, NETWORK, RESOLVER_SOCKETS } from "../host-paths";
 
 /* Users' text never enters a unit: it is in the launchers. Only paths do, quoted. */
 
 type Sections = Record<string, readonly (string | false | undefined)[]>;
 
-function unit(sections: Sections): string {
+export function unit(sections: Sections): string {
   const texts = Object.entries(sections).map(([name, lines]) => [`[${name}]`, ...lines.filter(Boolean), ""].join("\n"));
   return texts.join("\n");
 }
 
 /** systemd cannot spell a control character in a path, so such a path becomes the folder above it. */
-function quotePath(path: string): string {
+export function quotePath(path: string): string {
   return `"${path.replace(/\/[^/]*\p{Cc}.*$/su, "").replace(/["\\]/g, "\\$&") || "/"}"`;
 }
 
-const noSpecifiers = (line: string): string => line.replaceAll("%", "%%");
-const mountOf = (root: string): string => noSpecifiers(`RequiresMountsFor=${quotePath(`${root}/brains`)}`);
+export const noSpecifiers = (line: string): string => line.replaceAll("%", "%%");
+export const mountOf = (root: string): string => noSpecifiers(`RequiresMountsFor=${quotePath(`${root}/brains`)}`);
 
-const CONFINEMENT = [
+export const CONFINEMENT = [
   ...["NoNewPrivileges=yes", "ProtectSystem=strict", "ProtectHome=read-only", "PrivateDevices=yes"],
   ...["ProtectKernelTunables=yes", "ProtectKernelModules=yes", "ProtectKernelLogs=yes", "ProtectControlGroups=yes"],
   ...["LockPersonality=yes", "RestrictRealtime=yes"],
@@ -40,10 +40,17 @@ export function sandboxOf(root: string, brain: BrainModel, job?: JobModel): stri
     "ReadOnlyPaths=-/run/lock",
     ...writable.map((path) => `ReadWritePaths=${quotePath(path).replace('"', '"-')}`),
     ...unique(secretUsesOf(brain, job).map(({ secret }) => `LoadCredential=${secret}:${HOST.secrets}/${secret}`)),
+    ...(brain.egress
+      ? [
+          `ExecStartPre=+/bin/sh ${NETWORK.check} ${brain.name}`,
+          `InaccessiblePaths=${[...RESOLVER_SOCKETS, "/run/dbus/system_bus_socket"].map((path) => `-${path}`).join(" ")}`,
+        ]
+      : []),
   ];
 }
 
-export function jobService(root: string, brain: BrainModel, job: JobModel): string {
+/** `after` are the units that serve the brain's network. */
+export function jobService(root: string, brain: BrainModel, job: JobModel, after: readonly string[]): string {
   const { restarts, timeoutSeconds } = job.timing;
   const { memory, cpus, tasks } = job.resources;
   // "+" runs the hook as root, where the brain can neither skip nor forge its record.
@@ -52,7 +59,7 @@ export function jobService(root: string, brain: BrainModel, job: JobModel): stri
     Unit: [
       `Description=${BRAND} job ${job.name} of the brain ${brain.name}`,
       "Wants=network-online.target",
-      "After=network-online.target nss-user-lookup.target",
+      ["After=network-online.target nss-user-lookup.target", ...after].join(" "),
       mountOf(root),
       "StartLimitIntervalSec=0",
     ],

@@ -52,6 +52,10 @@ export interface Facts {
   readonly users: ReadonlyMap<string, User>;
   readonly groups: ReadonlyMap<string, Group>;
   readonly systemd: boolean;
+  /** The TCP ports that something listens on. */
+  readonly listening: () => ReadonlySet<number>;
+  /** The host's own, or a new one if it has none yet. */
+  readonly tokenSeed: string;
   /** Of the packages that the declaration or the ledger names, those that are installed. */
   readonly packages: ReadonlySet<string>;
   /** In our admin image, whose supervisor runs the monitor and the jobs: the base layer that the image holds. */
@@ -102,4 +106,6 @@ export interface Observed {
   /** By region path, the first few deviations. */
   readonly deviations: ReadonlyMap<string, readonly Deviation[]>;
   readonly units: ReadonlyMap<string, UnitState>;
+  /** The digest of our table as nft lists it, if it is loaded. */
+  readonly firewall?: string;
 }

@@ -66,6 +66,11 @@ const ledgerSchema = z.object({
   checkouts: z.record(z.string(), checkoutRecord),
   /** The declared packages that were not there before. */
   packages: z._default(z.array(z.string()), []),
+  /** The uids of the brains whose memory was seeded whole. */
+  seeded: z._default(z.array(z.int()), []),
+  ports: z._default(z.record(z.string(), z.int()), {}),
+  /** The digests of the rules that we last loaded, and of how nft then listed them. */
+  firewall: z.optional(z.object({ rules: z.string(), listing: z.string() })),
   source: z.optional(checkoutRecord),
   /** For each unit, the digest of what it was last started with. */
   units: z.record(z.string(), z.string()),
