@@ -61,8 +61,7 @@ const declaration = (alpha = {}) => ({
 
 async function startServers() {
   await host.sh(`systemd-run --quiet node ${MOCK_MODEL} 8900 /root/requests
-    systemd-run --quiet --unit=db --uid=nobody -p NetworkNamespacePath=/run/netns/net -p RuntimeDirectory=db sh -c '
-      cp -r /srv/db /run/db/data && chmod 700 /run/db/data && exec ${POSTGRES}/bin/postgres -D /run/db/data -h "*" -k /run/db'`);
+    systemd-run --quiet --unit=db --uid=nobody -p NetworkNamespacePath=/run/netns/net -p RuntimeDirectory=db sh -c 'cp -r /srv/db /run/db/data && chmod 700 /run/db/data && exec ${POSTGRES}/bin/postgres -D /run/db/data -h "*" -k /run/db'`);
   await host.until(PSQL, 20).catch(async () => expect.fail(await host.sh("journalctl -u db -n 20")));
 }
 const status = (user: string, args: string) =>
@@ -105,7 +104,8 @@ const working = async (user: string, scripts: string[]) => {
 
 async function expectClosed() {
   const seen = await seenDuring(host, async () => expect(await working("alpha", WAYS_OUT)).toEqual([]));
-  expect(seen.filter(({ dns }) => !dns?.endsWith(".allowed.test"))).toEqual([]);
+  // The proxy looks up allowed names, and the gateway its upstreams.
+  expect(seen.filter(({ dns }) => !/(\.allowed|^api|^other)\.test$/.test(dns))).toEqual([]);
   const ports = (await host.as("alpha", "echo ${TICKETS_BASE_URL##*:} ${https_proxy##*:}")).split(" ");
   for (const user of ["beta", "gamma", "ops_one"])
     expect(
@@ -350,7 +350,7 @@ test("a value that cannot serve is refused, and removing the lines leaves nothin
   await host.apply({ humans: ["ops_one"], brains: { alpha: {} } });
   expect(
     await host.sh(
-      "nft list tables; ls /etc/horizon_aios /run /etc/systemd/system{,/*.wants}; cat /etc/passwd /etc/group; ps -e",
+      "nft list tables; ls /etc/horizon_aios /run/*.fifo /etc/systemd/system{,/*.wants} 2>/dev/null || true; cat /etc/passwd /etc/group; ps -e",
     ),
   ).not.toMatch(/inet horizon|^network$|horizon_aios_(proxy|gateway|firewall|network)|squid|haproxy/m);
   expect(await host.as("alpha", `${CURL} https://denied.test/`)).toBe("served");

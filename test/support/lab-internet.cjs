@@ -3,7 +3,7 @@ const { appendFileSync, readFileSync } = require("node:fs");
 /* Servers for a namespace that stands for the internet. Each logs what reaches it. */
 
 const [folder] = process.argv.slice(2);
-const log = (entry) => appendFileSync(`${folder}/seen`, `${JSON.stringify(entry)}\n`);
+const log = (entry) => appendFileSync("/run/seen", `${JSON.stringify(entry)}\n`);
 let held;
 
 function answer(request, response) {

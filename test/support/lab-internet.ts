@@ -31,8 +31,8 @@ export async function startInternet(host: LabHost) {
 
 /** What reached the servers during `work`. */
 export async function seenDuring(host: LabHost, work: () => Promise<unknown>) {
-  host.write("/srv/net/seen", "");
+  host.write("/run/seen", "");
   await work();
-  const lines = readFileSync(host.path("/srv/net/seen"), "utf8").split("\n");
+  const lines = readFileSync(host.path("/run/seen"), "utf8").split("\n");
   return lines.filter(Boolean).map((line) => JSON.parse(line));
 }
