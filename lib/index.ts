@@ -30,3 +30,10 @@ export type { ModelsProps, Prose, ScopeProps } from "./constructs/scope-props";
 export type * from "./constructs/tool-props";
 export type { TeamAnnotation, TeamLoop, TeamStep } from "./teams/team";
 export { ApiGrant, type ApiGrantProps } from "./constructs/api-grant";
+export {
+  LongTask,
+  type LongTaskProps,
+  type PluginKind,
+  type TaskDefinition,
+  type TaskGoal,
+} from "./constructs/long-task";

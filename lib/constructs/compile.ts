@@ -38,6 +38,7 @@ export function compile(install: HorizonInstall): Model {
       ...withTeams(brain),
       grants: membersOf(brain, "ProjectGrant").map(entryOf),
       jobs: membersOf(brain, "BrainJob").map(entryOf),
+      tasks: membersOf(brain, "LongTask").map(entryOf),
       apis: membersOf(brain, "ApiGrant").map(entryOf),
       pods: membersOf(brain, "BrainPod").map(entryOf),
     })),

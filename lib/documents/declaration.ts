@@ -8,6 +8,7 @@ import { BrainJob } from "../constructs/brain-job";
 import { BrainPod } from "../constructs/brain-pod";
 import { compile } from "../constructs/compile";
 import { HorizonInstall } from "../constructs/horizon-install";
+import { LongTask } from "../constructs/long-task";
 import { MonitorService } from "../constructs/monitor-service";
 import { Project } from "../constructs/project";
 import { ProjectGrant } from "../constructs/project-grant";
@@ -20,6 +21,7 @@ import {
   label,
   podLabel,
   refuseAny,
+  taskLabel,
   teamLabel,
   withPlaces,
 } from "../model/faults";
@@ -86,12 +88,14 @@ export function readDeclaration(file: string): DeclarationFile {
 
   for (const [name, given] of namedEntries(brains, document, "brains", faults)) {
     const [construct, spot] = [label("Brain", name), spotAt(top, "brains", name)];
-    const { grants, jobs, apis, pod, teams, ...props } = knownKeys(BRAIN_KEYS, given, construct, faults);
+    const { grants, jobs, longTasks, apis, pod, teams, ...props } = knownKeys(BRAIN_KEYS, given, construct, faults);
     const brain = add(Brain, install, name, props, construct, spot);
     for (const [path, grant] of namedEntries(grants, construct, "grants", faults))
       add(ProjectGrant, brain, path, grant, grantLabel(name, path), spotAt(spot, "grants", path));
     for (const [job, props] of namedEntries(jobs, construct, "jobs", faults))
       add(BrainJob, brain, job, props, jobLabel(name, job), spotAt(spot, "jobs", job));
+    for (const [task, props] of namedEntries(longTasks, construct, "longTasks", faults))
+      add(LongTask, brain, task, props, taskLabel(name, task), spotAt(spot, "longTasks", task));
     for (const [api, props] of namedEntries(apis, construct, "apis", faults))
       add(ApiGrant, brain, api, props, apiLabel(name, api), spotAt(spot, "apis", api));
     addTeams(brain, teams, construct, spot);

@@ -1,5 +1,6 @@
 import * as z from "zod/mini";
 import { hostFields } from "../fleet/inventory";
+import { taskProps } from "../long-tasks/schema";
 import { jobProps, monitorProps } from "../model/automation-schema";
 import { identifier } from "../model/fields";
 import { apiProps } from "../model/network-schema";
@@ -33,6 +34,7 @@ export const brainMembers = {
   teams,
   grants: byName(grantProps),
   jobs: byName(jobProps),
+  longTasks: byName(taskProps),
   apis: byName(apiProps),
   pod: z.optional(brainPodProps),
 };

@@ -2,7 +2,7 @@ import { layoutOf, MEMORY, RESERVED_WORKSPACE_NAMES } from "../posture/layout";
 import { mergePosture } from "../posture/overrides";
 import { groupBy, unique } from "./collections";
 import { checkContext } from "./context-checks";
-import { type Fault, grantLabel, jobLabel, label, quoted } from "./faults";
+import { type Fault, grantLabel, label, quoted, workLabel } from "./faults";
 import { LIMITS } from "./fields";
 import type { BrainModel, Model } from "./model";
 import { checkNetwork } from "./network-checks";
@@ -113,8 +113,8 @@ function* checkGrants(brain: BrainModel): Iterable<Fault> {
 
 function* checkAutomation(brain: BrainModel, brainNames: ReadonlySet<string | undefined>): Iterable<Fault> {
   const construct = label("Brain", brain.name);
-  for (const [{ name }] of repeats(brain.jobs, (job) => job.name)) {
-    yield { construct: jobLabel(brain.name, name), field: "name", problem: "is a duplicate", fix: "rename one" };
+  for (const [job] of repeats(brain.jobs, (job) => job.name)) {
+    yield { construct: workLabel(brain.name, job), field: "name", problem: "is a duplicate", fix: "rename one" };
   }
   for (const operator of brain.operators.filter((one) => brainNames.has(one.replace(/^group:/, "")))) {
     yield {

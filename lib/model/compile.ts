@@ -1,4 +1,5 @@
 import { posix } from "node:path";
+import { compileTask } from "../long-tasks/compile";
 import { layoutOf } from "../posture/layout";
 import { projectsOf } from "../workspace/scopes";
 import { monitorProps } from "./automation-schema";
@@ -27,6 +28,7 @@ export interface Entry {
 export interface BrainEntry extends Entry {
   readonly grants: readonly Entry[];
   readonly jobs: readonly Entry[];
+  readonly tasks: readonly Entry[];
   readonly apis: readonly Entry[];
   readonly pods: readonly Entry[];
 }
@@ -74,6 +76,11 @@ export function compileDeclaration(declaration: Declaration, sources?: Sources):
       const props = parse(grantProps, given, construct, faults) ?? { access: "read", reason: "-" };
       return path === undefined ? [] : [{ id, path, ...props, link: props.link ?? posix.basename(path) }];
     });
+    const holder = parsed && { ...parsed, grants };
+    for (const task of brain.tasks) {
+      const job = compileTask(brain.id, holder, task, { layout, projects, sources, faults });
+      if (job) jobs.push(job);
+    }
     return {
       name: brain.id,
       ...props,
@@ -176,6 +183,7 @@ function refuseOversized({ brains }: Declaration, construct: string): void {
     for (const [field, limit] of [
       ["grants", LIMITS.grantsPerBrain],
       ["jobs", LIMITS.jobsPerBrain],
+      ["tasks", LIMITS.jobsPerBrain],
       ["apis", LIMITS.apisPerBrain],
     ] as const) {
       if (brain[field].length <= limit) continue;

@@ -1,3 +1,4 @@
+import { taskEntry } from "../long-tasks/compile";
 import type { Declaration } from "./compile";
 import type { Model } from "./model";
 
@@ -16,7 +17,8 @@ export function declarationOf({
       id: name,
       props,
       grants: grants.map(({ id, path, ...props }) => ({ id, props })),
-      jobs: jobs.map(({ name, timing, ...props }) => ({ id: name, props })),
+      jobs: jobs.filter(({ task }) => !task).map(({ name, timing, ...props }) => ({ id: name, props })),
+      tasks: jobs.flatMap(taskEntry),
       apis: apis.map(({ name, ...props }) => ({ id: name, props })),
       pods: (pod ? [pod] : []).map(({ id, ...props }) => ({ id, props })),
     })),

@@ -79,6 +79,15 @@ export function jobLabel(brain: string, id: string): string {
   return `${label("BrainJob", id)} of ${label("Brain", brain)}`;
 }
 
+export function taskLabel(brain: string, id: string): string {
+  return `${label("LongTask", id)} of ${label("Brain", brain)}`;
+}
+
+/** For a job of the model, which may be a long task. */
+export function workLabel(brain: string, { name, task }: { name: string; task?: object }): string {
+  return (task ? taskLabel : jobLabel)(brain, name);
+}
+
 /** `owner` is the label of a project or a brain. */
 export function teamLabel(id: string, owner?: string): string {
   return `${label("AgentTeam", id)}${owner === undefined ? "" : ` of ${owner}`}`;

@@ -1,4 +1,5 @@
 import type * as z from "zod/mini";
+import type { TaskModel } from "../long-tasks/schema";
 import type { Teams } from "../teams/team";
 import type { jobProps, monitorProps, Route } from "./automation-schema";
 import { unique } from "./collections";
@@ -36,6 +37,8 @@ export interface GrantModel extends Readonly<z.output<typeof grantProps>> {
 
 export interface JobModel extends Readonly<z.output<typeof jobProps>> {
   readonly name: string;
+  /** Where the job is a `LongTask`. */
+  readonly task?: TaskModel;
   /** Worked out from the props, so that a host needs no cron parser. */
   readonly timing: {
     readonly calendar: readonly string[];

@@ -25,6 +25,10 @@ export class SourceReader {
     this.faults.push({ construct: this.construct, field, problem, fix });
   }
 
+  text(field: string, path: string): string | undefined {
+    return this.read(field, path, (sources) => sources.text(path));
+  }
+
   prose(field: string, given: Prose): string {
     if (typeof given === "string") return given;
     const text = this.read(`${field}.file`, given.file, (sources) => sources.prose(given.file));

@@ -19,6 +19,7 @@ export function declarationInputs(model: Model): Record<string, unknown> {
       ...brains.flatMap((brain) => [
         [`brain:${brain.id}`, brain.props] as const,
         ...brain.jobs.map(({ id, props }) => [`job:${brain.id}:${id}`, props] as const),
+        ...brain.tasks.map(({ id, props }) => [`task:${brain.id}:${id}`, props] as const),
         ...brain.apis.map(({ id, props }) => [`api:${brain.id}:${id}`, props] as const),
         ...brain.grants.map(({ id, props }) => [`grant:${brain.id}:${id}`, props] as const),
       ]),
@@ -32,7 +33,7 @@ export function modelOf(construct: string, inputs: Readonly<Record<string, unkno
   }
   const byOwner = new Map<string, Entry[]>();
   for (const [key, props] of Object.entries(inputs)) {
-    const [, owner, id = ""] = /^(project|monitor|brain|grant:\w+|job:\w+|api:\w+):(.*)$/s.exec(key) ?? [];
+    const [, owner, id = ""] = /^(project|monitor|brain|grant:\w+|job:\w+|task:\w+|api:\w+):(.*)$/s.exec(key) ?? [];
     if (owner !== undefined)
       byOwner
         .set(owner, byOwner.get(owner) ?? [])
@@ -46,6 +47,7 @@ export function modelOf(construct: string, inputs: Readonly<Record<string, unkno
       ...brain,
       grants: byOwner.get(`grant:${brain.id}`) ?? [],
       jobs: byOwner.get(`job:${brain.id}`) ?? [],
+      tasks: byOwner.get(`task:${brain.id}`) ?? [],
       apis: byOwner.get(`api:${brain.id}`) ?? [],
       pods: [],
     })),

@@ -1,14 +1,29 @@
-import { ApiGrant, Brain, BrainJob, BrainPod, HorizonInstall, MonitorService, Project, ProjectGrant } from "../../lib";
+import {
+  ApiGrant,
+  Brain,
+  BrainJob,
+  BrainPod,
+  HorizonInstall,
+  LongTask,
+  MonitorService,
+  Project,
+  ProjectGrant,
+} from "../../lib";
 import { compile } from "../../lib/constructs/compile";
 
 /** A declaration in brief: `{ brains: { alpha: { grants: { api: "read" } } } }`, and any props. */
 export function declare({ id = "aios", brains = {}, projects = {}, monitor = undefined, ...props } = {}) {
   const install = new HorizonInstall(id, props);
-  for (const [name, { grants = {}, jobs = {}, apis = {}, pod = undefined, ...brainProps }] of Object.entries(brains)) {
+  for (const [
+    name,
+    { grants = {}, jobs = {}, longTasks = {}, apis = {}, pod = undefined, ...brainProps },
+  ] of Object.entries(brains)) {
     const brain = new Brain(install, name, { role: `Is ${name}.`, ...brainProps });
     for (const [api, apiProps] of Object.entries(apis)) new ApiGrant(brain, api, { reason: "A test.", ...apiProps });
     if (pod) new BrainPod(brain, "pod", pod);
     for (const [job, jobProps] of Object.entries(jobs)) new BrainJob(brain, job, { notify: "silent", ...jobProps });
+    for (const [task, taskProps] of Object.entries(longTasks))
+      new LongTask(brain, task, { notify: "silent", ...taskProps });
     for (const [path, grant] of Object.entries(grants)) {
       new ProjectGrant(brain, path, { reason: "A test.", ...(typeof grant === "string" ? { access: grant } : grant) });
     }

@@ -42,6 +42,18 @@ const EVERYTHING = {
       env: { BUCKET: { param: "bucket" }, param: "true", MODE: "0755" },
       secrets: { KEY: { secret: "key", as: "file" } },
       grants: { api: { access: "read", reason: "Reviews it." }, "/data/x": { access: "write", reason: "Fills it." } },
+      longTasks: {
+        migrate: {
+          task: {
+            prompt: "Migrate it.",
+            strategy: { kind: "sequential", config: { git_commit_each_session: false } },
+            agent: { type: "claude_code", model: "opus" },
+            repository: { path: "/data/x" },
+          },
+          goals: [{ id: "g.schema", description: "Move the schema." }],
+          notify: "silent",
+        },
+      },
       jobs: {
         nightly: {
           command: ["sleep", "1"],

@@ -1,0 +1,77 @@
+import type { Construct } from "constructs";
+import type * as z from "zod/mini";
+import type { AGENTS, definition, STRATEGIES, VALIDATORS } from "../long-tasks/definition";
+import type { BrainJobProps } from "./brain-job";
+import { Declared, inside } from "./declared";
+
+type Written = z.input<typeof definition>;
+
+/** Each built-in kind with its own settings. A plugin's kind is written `name as PluginKind`. */
+type OfKind<Kinds extends Record<string, z.ZodMiniType>, Key extends string, Settings extends string> =
+  | { [Kind in keyof Kinds]: Record<Key, Kind> & Partial<Record<Settings, z.input<Kinds[Kind]>>> }[keyof Kinds]
+  | (Record<Key, PluginKind> & Partial<Record<Settings, Record<string, unknown>>>);
+
+export type PluginKind = string & { readonly ofPlugin: true };
+
+/** The fields of HorizonX's task.yaml, in its spelling. */
+export interface TaskDefinition extends Omit<Written, "strategy" | "agent" | "milestone_validators"> {
+  readonly strategy: OfKind<typeof STRATEGIES, "kind", "config">;
+  readonly agent: Omit<Written["agent"], "type" | "extra"> & OfKind<typeof AGENTS, "type", "extra">;
+  readonly milestone_validators?: readonly (Omit<
+    NonNullable<Written["milestone_validators"]>[number],
+    "type" | "config"
+  > &
+    OfKind<typeof VALIDATORS, "type", "config">)[];
+}
+
+export interface TaskGoal {
+  /** Starts with `g.`. */
+  readonly id: string;
+  readonly description: string;
+  /** @default its id */
+  readonly name?: string;
+  /** @default "g.root", which is the task itself */
+  readonly parent_id?: string;
+  readonly depends_on?: readonly string[];
+  readonly verification_criteria?: readonly string[];
+  /** @default 3 */
+  readonly max_attempts?: number;
+}
+
+export interface LongTaskProps extends Pick<BrainJobProps, "notify" | "secrets" | "resources"> {
+  /** A task.yaml of HorizonX, relative to the declaration. */
+  readonly file?: string;
+  /** The same as typed fields. Beside `file`, each replaces the file's block of that name. */
+  readonly task?: Partial<TaskDefinition>;
+  /**
+   * For the strategies `sequential` and `decomposition`.
+   * @default HorizonX plans them
+   */
+  readonly goals?: readonly TaskGoal[];
+  /** Names among the brain's `knowledge`. Their files are copied into the run's `knowledge` folder. */
+  readonly knowledge?: readonly string[];
+  /** Python packages that add agents, strategies or validators, as `name==version`. */
+  readonly plugins?: readonly string[];
+  /**
+   * Where HorizonX comes from. `ref` is a full commit id.
+   * @default a fixed commit of its own repository
+   */
+  readonly source?: { readonly git?: string; readonly ref: string };
+  /**
+   * Wall time from the first start, whatever happens between.
+   * @default the task's `resources.max_total_hours`, or 24 hours
+   */
+  readonly timeout?: string;
+  /**
+   * HorizonX's dashboard, on loopback while the task runs. `secret` names its token.
+   * @default none; the port is 8765
+   */
+  readonly dashboard?: { readonly secret: string; readonly port?: number };
+}
+
+/** One run of HorizonX as the brain. It starts when it is deployed, resumes after a crash, and never runs twice. */
+export class LongTask extends Declared<LongTaskProps> {
+  constructor(scope: Construct, id: string, props: LongTaskProps) {
+    super("LongTask", inside("Brain", scope, "LongTask", id), id, props);
+  }
+}
