@@ -4,6 +4,7 @@ import { label, refuse } from "../model/faults";
 import { LOG_STREAMS } from "../posture/layout";
 import { dayFiles } from "../runtime/audit/chain";
 import { audit, type Query } from "../runtime/audit/query";
+import { asksForRequests, auditCompanions } from "../transport/companion-logs";
 import { inMember, memberFor, membersOf } from "../transport/containers";
 import { attachToHost } from "../transport/host-client";
 import { anyTargetCommand, connectionOf, hostCommand, placeOf, TARGET, type TargetOptions } from "./target";
@@ -80,6 +81,9 @@ export function addOperatorCommands(program: Command): void {
     .option("--dir <folder>", "read a copy of horizon_system/logs, in place of --host")
     .action(async (options: TargetOptions & Query & { dir?: string }) => {
       const { dir } = options;
+      const place = placeOf(options);
+      if (place && dir === undefined && !options.verify && asksForRequests(options))
+        return void (process.exitCode = await auditCompanions(place, options));
       if (dir === undefined) {
         const names = [...Object.keys(AUDIT_FILTERS), "others", "denied", "verify"] as (keyof Query)[];
         const flags = names.flatMap((name) =>

@@ -18,7 +18,7 @@ import { SCRIPT_NAME } from "../targets/host/host-paths";
 import { synthHost } from "../targets/host/synth";
 import { checkKubernetes, checkNamespace } from "../targets/kubernetes/checks";
 import { type Deployment, withoutExpansion } from "../targets/kubernetes/deployment";
-import { objectsOf } from "../targets/kubernetes/objects";
+import { objectsOf, workloadsOf } from "../targets/kubernetes/objects";
 import { applyCommand, manifestFiles } from "../targets/kubernetes/synth";
 import { PARAMS_NAME } from "../targets/kubernetes/workload";
 import { writeArtifacts } from "../transport/artifacts";
@@ -162,7 +162,7 @@ function forKubernetes(whole: Model, options: SynthOptions): Synthesis {
   const unset = missingValues(model, deployment).flatMap(({ field }) => /^params\.(.*)/.exec(field)?.[1] ?? []);
   const notices = [
     `Apply it with: ${join(applyCommand(deployment, out))}`,
-    ...[objects.admin, ...objects.brains]
+    ...workloadsOf(objects)
       .filter(({ secrets }) => secrets.length > 0)
       .map(({ name, secrets }) =>
         create("secret", "generic", name, ...secrets.map((secret) => `--from-file=${secret}=FILE`)),

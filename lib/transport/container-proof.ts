@@ -1,7 +1,9 @@
 import { chunks } from "../model/collections";
 import { type Fault, isHorizonError, label } from "../model/faults";
 import type { Model } from "../model/model";
+import { companionDigest } from "../targets/container/companion";
 import { brainDigest, installDigest } from "../targets/container/digests";
+import { NO_BRIDGE_ADDRESS, NO_RESOLVER } from "../targets/docker/topology";
 import { EXIT, type Finding, type Report, reportOf } from "../targets/host/report";
 import { ENFORCE_LABEL, guardNames } from "../targets/kubernetes/names";
 import {
@@ -76,24 +78,51 @@ async function proveGuards(place: Namespace, perBrain: boolean): Promise<Report>
   }
 }
 
+/** What closes a brain's network in Docker, and cannot be tried from inside without sending something out. */
+async function proveClosed(place: Place, { name, brain = name }: Member): Promise<Report> {
+  const inspect = async (kind: string, format: string, ...names: string[]): Promise<string[]> =>
+    (await ask(place, ["docker", kind, "inspect", "--format", format, ...names])).trim().split(/\s+/);
+  const ofContainer = "{{json .HostConfig.Dns}}{{range $name, $_ := .NetworkSettings.Networks}} {{$name}}{{end}}";
+  const [dns, ...networks] = await inspect("container", ofContainer, name);
+  const ofNetwork = `{{.Internal}},{{.EnableIPv6}},{{index .Options "${NO_BRIDGE_ADDRESS}"}}`;
+  const settings = networks.length > 0 ? await inspect("network", ofNetwork, ...networks) : [];
+  const open = [
+    ...(dns === JSON.stringify([NO_RESOLVER]) ? [] : ["DNS"]),
+    ...networks.filter((_, index) => settings[index] !== "true,false,true"),
+  ];
+  const declaration = label("Brain", brain);
+  return found(
+    open.map((path) => ({ who: brain, path, access: "way out", expected: "closed", seen: "open", declaration })),
+  );
+}
+
+/** The roster names a brain that should be gone. A companion that should be gone matches no digest. */
+function digestFor(model: Model, { brain, companionOf, layout }: Member): string | undefined {
+  if (layout !== "per-brain") return installDigest(model);
+  const declared = model.brains.find(({ name }) => name === (brain ?? companionOf));
+  if (companionOf) return declared ? companionDigest(model, declared) : "none";
+  return declared && brainDigest(model, declared);
+}
+
 /** Runs the proof in every container. With `declared`, they must also run exactly that declaration. */
 export async function proveContainers(place: Place, declared?: (perBrain: boolean) => Model): Promise<Report> {
   const members = await membersOf(place);
   const own = members.flatMap(({ brain }) => brain ?? []);
   const perBrain = members.some(({ layout }) => layout === "per-brain");
   const model = declared?.(perBrain);
-  const digests = new Map<string | undefined, string>(
-    model &&
-      (perBrain
-        ? model.brains.map((brain) => [brain.name, brainDigest(model, brain)])
-        : [[undefined, installDigest(model)]]),
-  );
   const reports = [
     ...(model && perBrain ? [proveRoster(own, model)] : []),
     ...("namespace" in place ? [await proveGuards(place, perBrain)] : []),
   ];
   for (const some of chunks(members, AT_ONCE))
-    reports.push(...(await Promise.all(some.map((member) => proveOne(place, member, digests.get(member.brain))))));
+    reports.push(
+      ...(await Promise.all(some.map((member) => proveOne(place, member, model && digestFor(model, member))))),
+    );
+  for (const some of chunks(
+    members.filter(({ limited }) => limited),
+    AT_ONCE,
+  ))
+    reports.push(...(await Promise.all(some.map((member) => proveClosed(place, member)))));
 
   const proofs = reports.flatMap(({ proof }) => proof ?? []);
   const faults = reports.flatMap((report) => report.faults);

@@ -2,7 +2,7 @@ import { label, quoted, refuse } from "../model/faults";
 import { IMAGE } from "../targets/container/image-paths";
 import { brainOfLabel, LABELS } from "../targets/container/labels";
 import type { Report } from "../targets/host/report";
-import { ADMIN_CONTAINER, MAIN_CONTAINER } from "../targets/kubernetes/names";
+import { ADMIN_CONTAINER, COMPANION_CONTAINER, MAIN_CONTAINER } from "../targets/kubernetes/names";
 import { findReport } from "./envelope";
 import { type Exchange, exchange, type Reply } from "./ssh";
 
@@ -16,12 +16,17 @@ export interface Namespace {
 
 export interface Member {
   readonly name: string;
-  /** Absent for the admin container. */
+  /** Absent for the admin container and for a companion. */
   readonly brain?: string;
+  readonly companionOf?: string;
+  /** In Docker, whether its egress is limited. */
+  readonly limited?: boolean;
   readonly layout?: string;
   readonly state: "running" | "suspended" | "down";
   /** The client's command that runs `horizon-aios` in it. */
   readonly exec: (terminal: boolean) => string[];
+  /** The one that prints its log. */
+  readonly logs: string[];
 }
 
 export function placeLabel(place: Place): string {
@@ -40,16 +45,20 @@ export async function ask(place: Place, argv: string[]): Promise<string> {
 }
 
 async function dockerMembers(place: Place & { docker: string }): Promise<Member[]> {
-  const format = `{{.Names}} {{.State}} {{.Label "${LABELS.layout}"}} {{.Label "${LABELS.brain}"}}`;
+  const labels = [LABELS.layout, LABELS.brain, LABELS.companion, LABELS.egress].map((name) => `{{.Label "${name}"}}`);
+  const format = `{{.Names}} {{.State}} ${labels.join(" ")}`;
   const filter = `label=${LABELS.deployment}=${place.docker}`;
   const lines = (await ask(place, ["docker", "ps", "--all", "--filter", filter, "--format", format])).split("\n");
   return lines
     .filter((line) => line !== "")
     .map((line) => line.split(" "))
-    .map(([name = "", state, layout, brain]) => ({
+    .map(([name = "", state, layout, brain, companion, egress]) => ({
       name,
       layout,
       brain: brain || undefined,
+      companionOf: companion || undefined,
+      limited: Boolean(egress),
+      logs: ["docker", "logs", name],
       state: state === "running" ? state : "down",
       exec: (terminal) => ["docker", "exec", terminal ? "-it" : "-i", name, IMAGE.command],
     }));
@@ -59,10 +68,13 @@ export function kubectlFor({ namespace, context }: Namespace): string[] {
   return ["kubectl", `--namespace=${namespace}`, ...(context ? [`--context=${context}`] : [])];
 }
 
+const containerOf = (brain?: string, companion?: string): string =>
+  brain ? MAIN_CONTAINER : companion ? COMPANION_CONTAINER : ADMIN_CONTAINER;
+
 async function podMembers(place: Namespace): Promise<Member[]> {
   const kubectl = kubectlFor(place);
   const labelOf = (name: string): string => `{.metadata.labels.${name.replace(".", "\\.")}}`;
-  const columns = `{.metadata.name} {.spec.replicas} ${labelOf(LABELS.layout)} ${labelOf(LABELS.brain)}`;
+  const columns = `{.metadata.name} {.spec.replicas} ${labelOf(LABELS.layout)} ${labelOf(LABELS.brain)} ${labelOf(LABELS.companion)}`;
   const listing = await ask(place, [
     ...kubectl,
     "get",
@@ -75,10 +87,12 @@ async function podMembers(place: Namespace): Promise<Member[]> {
     .split("\n")
     .filter((line) => line !== "")
     .map((line) => line.split(" "))
-    .map(([name, replicas, layout, brain]) => ({
+    .map(([name, replicas, layout, brain, companion]) => ({
       layout,
       name: `${name}-0`,
       brain: brain ? brainOfLabel(brain) : undefined,
+      companionOf: companion ? brainOfLabel(companion) : undefined,
+      logs: [...kubectl, "logs", `${name}-0`, "-c", containerOf(brain, companion)],
       state: replicas === "0" ? "suspended" : "running",
       exec: (terminal) => [
         ...kubectl,
@@ -86,7 +100,7 @@ async function podMembers(place: Namespace): Promise<Member[]> {
         terminal ? "-it" : "-i",
         `${name}-0`,
         "-c",
-        brain ? MAIN_CONTAINER : ADMIN_CONTAINER,
+        containerOf(brain, companion),
         "--",
         IMAGE.command,
       ],
@@ -107,7 +121,7 @@ export async function membersOf(place: Place): Promise<Member[]> {
 export async function memberFor(place: Place, brain?: string): Promise<Member> {
   const members = await membersOf(place);
   const isShared = members.some(({ layout }) => layout === "shared");
-  const member = members.find((one) => one.brain === (isShared ? undefined : brain));
+  const member = members.find((one) => !one.companionOf && one.brain === (isShared ? undefined : brain));
   if (member?.state === "running") return member;
   const what = brain === undefined ? "the admin container" : `the container of ${quoted(brain)}`;
   return refuse({

@@ -8,7 +8,7 @@ import { type ContainerLayout, LAYOUTS } from "../../lib/targets/container/image
 import { withoutSource } from "../../lib/targets/docker/synth";
 import { checkKubernetes, checkNamespace } from "../../lib/targets/kubernetes/checks";
 import type { Deployment } from "../../lib/targets/kubernetes/deployment";
-import { type Objects, objectsOf } from "../../lib/targets/kubernetes/objects";
+import { type Objects, objectsOf, workloadsOf } from "../../lib/targets/kubernetes/objects";
 import { bindProps } from "./arguments";
 
 export interface KubernetesProps<Value> extends BindingProps<Value> {
@@ -66,9 +66,7 @@ export function bindKubernetes(
   const objects = objectsOf(deployment);
   const verdict = checkKubernetes(deployment, objects);
   // The cluster may hold the others already.
-  const ours = new Set(
-    [objects.admin, ...objects.brains].flatMap(({ secrets }) => secrets.map((name) => `secrets.${name}`)),
-  );
+  const ours = new Set(workloadsOf(objects).flatMap(({ secrets }) => secrets.map((name) => `secrets.${name}`)));
   const missing = missingValues(model, args).filter(({ field }) => field.startsWith("params.") || ours.has(field));
   refuseAny([...checkNamespace(construct, namespace), ...verdict.faults, ...missing]);
   const idle = {

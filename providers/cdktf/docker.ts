@@ -55,7 +55,7 @@ export class DockerConstruct extends Construct {
       ? (stage: keyof Images): Block =>
           blocks.resource(`${stage}-image`, "docker_image", { name: images[stage], keep_locally: true }, options)
       : imageBuilder(blocks, { install, brains, ...props.build, ...options }, name);
-    const stages = { admin: obtain("admin"), brain: binding.brains.length > 0 ? obtain("brain") : undefined };
+    const stages = { admin: obtain("admin"), brain: binding.others.length > 0 ? obtain("brain") : undefined };
 
     // Terraform cannot keep a resource that leaves the program. So Docker makes the volumes with work in them itself.
     const volumes = new Map(
@@ -76,9 +76,19 @@ export class DockerConstruct extends Construct {
         : { target, read_only: readOnly, type: "bind", source: `${embed(`${address}.mountpoint`)}/${file}` };
     };
 
+    const networks = new Map(
+      binding.networks.map(({ name, internal, options: ofDriver }) => {
+        const body = {
+          name: scopedName(binding, name),
+          labels,
+          ...(internal && { internal, ipv6: false, options: ofDriver }),
+        };
+        return [name, blocks.resource(`network-${name}`, "docker_network", body, options).address];
+      }),
+    );
+
     const create = (container: Container, after: Block[]): Block => {
-      const networkBody = { name: scopedName(binding, container.name), labels };
-      const network = blocks.resource(`network-${container.name}`, "docker_network", networkBody, options).address;
+      const network = networks.get(Object.keys(container.networks)[0] ?? "");
       const relayed = pick(container.relayedSecrets, secrets);
       const body = {
         name: `${name}-${container.name}`,
@@ -99,7 +109,11 @@ export class DockerConstruct extends Construct {
         security_opts: ["no-new-privileges:true"],
         tmpfs: container.tmpfs,
         network_mode: embed(`${network}.name`),
-        networks_advanced: { name: embed(`${network}.name`) },
+        networks_advanced: Object.entries(container.networks).map(([one, aliases]) => ({
+          name: embed(`${networks.get(one)}.name`),
+          aliases: aliases.length > 0 ? aliases : undefined,
+        })),
+        dns: container.dns,
         mounts: container.mounts.map(mountOf),
         env: Object.entries(container.environment).map(
           ([variable, value]) => `${variable}=${typeof value === "string" ? value : (params?.[value.param] as string)}`,
@@ -118,7 +132,14 @@ export class DockerConstruct extends Construct {
       };
       return blocks.resource(`container-${container.name}`, "docker_container", body, { provider, dependsOn: after });
     };
-    const admin = create(binding.admin, []);
-    for (const container of binding.brains) create(container, [admin]);
+    const made = new Map<string, Block>();
+    for (const one of [binding.admin, ...binding.others])
+      made.set(
+        one.name,
+        create(
+          one,
+          one.after.flatMap((other) => made.get(other) ?? []),
+        ),
+      );
   }
 }

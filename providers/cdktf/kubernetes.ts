@@ -3,7 +3,7 @@ import { label } from "../../lib/model/faults";
 import type { Workload } from "../../lib/targets/kubernetes/brain";
 import { type Deployment, type KubernetesObject, metadataOf } from "../../lib/targets/kubernetes/deployment";
 import { policyName } from "../../lib/targets/kubernetes/names";
-import { objectsOf } from "../../lib/targets/kubernetes/objects";
+import { objectsOf, workloadsOf } from "../../lib/targets/kubernetes/objects";
 import { pick } from "../binding/arguments";
 import { bindKubernetes, type KubernetesProps } from "../binding/kubernetes";
 import { type Block, Blocks } from "./blocks";
@@ -91,13 +91,17 @@ export class KubernetesConstruct extends Construct {
       // The provider gives no new resource version in the plan that changes the data.
       versions.set(name, embed(`sensitive(sha256(jsonencode([${address}.metadata[0].uid, ${data}])))`));
     };
-    for (const workload of [frame.admin, ...frame.brains]) if (workload.secrets.length > 0) addSecret(workload);
+    for (const workload of workloadsOf(frame)) if (workload.secrets.length > 0) addSecret(workload);
 
-    const { admin, brains } = objectsOf(deployment);
     const idOf = ({ kind, metadata }: KubernetesObject): string => `${kind}-${metadata.name}`;
-    for (const { objects } of [admin, ...brains]) {
+    const made = new Map<string | undefined, Block[]>();
+    for (const { name, objects, needs } of workloadsOf(objectsOf(deployment))) {
       const needed = objects.filter((one) => !makesPods(one)).map((one) => create(idOf(one), one, [namespace]));
-      for (const object of objects.filter(makesPods)) create(idOf(object), object, [...guards, ...needed]);
+      const after = [...guards, ...needed, ...(made.get(needs) ?? [])];
+      made.set(
+        name,
+        objects.filter(makesPods).map((object) => create(idOf(object), object, after)),
+      );
     }
   }
 }

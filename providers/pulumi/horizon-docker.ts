@@ -61,12 +61,19 @@ export class HorizonDocker extends pulumi.ComponentResource {
         .secret(relayedSecrets.map((secret) => args.secrets?.[secret]))
         .apply((values) => digestOf(JSON.stringify(values)));
 
+    const networks = new Map(
+      binding.networks.map((network) => {
+        const closed = network.internal && { internal: true, ipv6: false, options: network.options };
+        const networkArgs = { name: scopedName(binding, network.name), labels, ...closed };
+        return [network.name, new docker.Network(`${name}-${network.name}`, networkArgs, options)];
+      }),
+    );
+
     const create = (container: Container, dependsOn: pulumi.Resource[]): pulumi.Resource => {
-      const network = new docker.Network(
-        `${name}-${container.name}`,
-        { name: scopedName(binding, container.name), labels },
-        options,
-      );
+      const networksAdvanced = Object.entries(container.networks).map(([one, aliases]) => ({
+        name: (networks.get(one) as Docker.Network).name,
+        aliases: aliases.length > 0 ? aliases : undefined,
+      }));
       const containerArgs: Docker.ContainerArgs = {
         name: `${binding.name}-${container.name}`,
         image: this.images[container.image],
@@ -85,8 +92,9 @@ export class HorizonDocker extends pulumi.ComponentResource {
         capabilities: { drops: ["ALL"], adds: container.capabilities.map((one) => `CAP_${one}`) },
         securityOpts: ["no-new-privileges:true"],
         tmpfs: container.tmpfs,
-        networkMode: network.name,
-        networksAdvanced: [{ name: network.name }],
+        networkMode: networksAdvanced[0]?.name,
+        networksAdvanced,
+        dns: container.dns,
         mounts: container.mounts.map(({ volume, file, ...mount }) => {
           const { name: source, mountpoint } = volumes.get(volume) as Docker.Volume;
           // One file of a volume is found by its path on the daemon's machine, which need not be ours.
@@ -115,8 +123,15 @@ export class HorizonDocker extends pulumi.ComponentResource {
         deleteBeforeReplace: true,
       });
     };
-    const admin = create(binding.admin, []);
-    for (const container of binding.brains) create(container, [admin]);
+    const made = new Map<string, pulumi.Resource>();
+    for (const one of [binding.admin, ...binding.others])
+      made.set(
+        one.name,
+        create(
+          one,
+          one.after.flatMap((other) => made.get(other) ?? []),
+        ),
+      );
     this.registerOutputs({ deployment: this.deployment, images: this.images });
   }
 }

@@ -7,7 +7,7 @@ import {
   metadataOf,
   withoutExpansion,
 } from "../../lib/targets/kubernetes/deployment";
-import { objectsOf } from "../../lib/targets/kubernetes/objects";
+import { objectsOf, workloadsOf } from "../../lib/targets/kubernetes/objects";
 import { bindKubernetes, type KubernetesProps } from "../binding/kubernetes";
 import { requirePeer } from "../binding/peers";
 import type { Images } from "./horizon-images";
@@ -29,13 +29,19 @@ function classesOf({
   networking,
   admissionregistration,
 }: typeof Kubernetes): Record<string, ResourceClass> {
-  const { Namespace, ServiceAccount, ConfigMap } = core.v1;
+  const { Namespace, Service, ServiceAccount, ConfigMap } = core.v1;
   const { ValidatingAdmissionPolicy, ValidatingAdmissionPolicyBinding } = admissionregistration.v1;
   return {
-    ...{ Namespace, ServiceAccount, ConfigMap, ValidatingAdmissionPolicy, ValidatingAdmissionPolicyBinding },
+    ...{ Namespace, Service, ServiceAccount, ConfigMap, ValidatingAdmissionPolicy, ValidatingAdmissionPolicyBinding },
     ...{ StatefulSet: apps.v1.StatefulSet, CronJob: batch.v1.CronJob, NetworkPolicy: networking.v1.NetworkPolicy },
   };
 }
+
+/** The provider would wait for a Service's pods, which wait for the Service. */
+const unawaited = (object: KubernetesObject): KubernetesObject =>
+  object.kind === "Service"
+    ? { ...object, metadata: { ...object.metadata, annotations: { "pulumi.com/skipAwait": "true" } } }
+    : object;
 
 /** The target only passes these values on, so an output can stand where it has a string. */
 const asText = (value: pulumi.Input<unknown>): string => pulumi.interpolate`${value}` as unknown as string;
@@ -64,7 +70,7 @@ export class HorizonKubernetes extends pulumi.ComponentResource {
     const namespace = create(binding.objects.namespace, { retainOnDelete: true });
     const guards = binding.objects.guards.map((guard) => create(guard, { dependsOn: namespace }));
     const secrets = new Map(
-      [binding.objects.admin, ...binding.objects.brains]
+      workloadsOf(binding.objects)
         .filter((workload) => workload.secrets.length > 0)
         .map((workload) => {
           const metadata = metadataOf(binding.deployment, workload.name, workload.labels);
@@ -91,13 +97,17 @@ export class HorizonKubernetes extends pulumi.ComponentResource {
       literal: (param) => asText(pulumi.output(param).apply(withoutExpansion)),
       secretVersion: (workload) => secrets.get(workload) && asText(secrets.get(workload)?.metadata.resourceVersion),
     };
-    const { admin, brains } = objectsOf(deployment);
-    for (const { objects } of [admin, ...brains]) {
+    const made = new Map<string | undefined, pulumi.Resource[]>();
+    for (const { name: workload, objects, needs } of workloadsOf(objectsOf(deployment))) {
       const makesPods = ({ kind }: KubernetesObject): boolean => kind === "StatefulSet" || kind === "CronJob";
       const needed = objects
         .filter((object) => !makesPods(object))
-        .map((object) => create(object, { dependsOn: namespace }));
-      for (const object of objects.filter(makesPods)) create(object, { dependsOn: [...guards, ...needed] });
+        .map((object) => create(unawaited(object), { dependsOn: namespace }));
+      const dependsOn = [...guards, ...needed, ...(made.get(needs) ?? [])];
+      made.set(
+        workload,
+        objects.filter(makesPods).map((object) => create(object, { dependsOn })),
+      );
     }
     this.namespace = deployment.namespace;
     this.registerOutputs({ namespace: this.namespace });

@@ -17,20 +17,40 @@ const AWKWARD = "a $b ${c} $(d) 'e' \"f\" \\ é\nno";
 const VALUES = { HORIZON_SECRET_API_KEY: SECRET, HORIZON_PARAM_BUCKET: "bucket $1" };
 const sh = (script) => ["sh", "-c", script];
 
+const step = test.sequential;
+const composeOf =
+  (layout: string) =>
+  (args: string, env = {}) =>
+    lab.sh(`docker compose -p ${layout} -f ${layout}/compose.yaml ${args}`, { ...VALUES, ...env });
+const imagesOf = (layout: string) => (tag: string) => ({
+  HORIZON_ADMIN_IMAGE: `admin:${layout}-${tag}`,
+  HORIZON_BRAIN_IMAGE: `brain:${layout}-${tag}`,
+});
+
 beforeAll(async () => {
   await lab.start();
   await serveInSandbox(lab.state, lab.folder);
   await lab.sh(`git init -q -b main fork; cd fork; mkdir -p horizon_system/{bin,sbin,skills_sbin,skills_bin,logs}; cd horizon_system
     for folder in sbin skills_sbin logs; do echo privileged-marker >$folder/tool; done
     printf '#!/bin/sh\\necho hello one\\n' >bin/hello; chmod +x bin/hello; ln -s hello bin/hi; git add .; ${COMMIT}; git tag v1
-    sed -i s/one/two/ bin/hello; ${COMMIT}; git tag v2`);
+    sed -i s/one/two/ bin/hello; ${COMMIT}; git tag v2
+    cd ../..; cp -a repos/api repos/shared; cp -a repos/api repos/per-brain`);
+  await Promise.all(
+    ["shared", "per-brain"].map((layout) => lab.synth(declaration("v1", layout), layout, "--layout", layout)),
+  );
+  // One after the other, they share their layers.
+  for (const layout of ["shared", "per-brain"]) await composeOf(layout)("build", imagesOf(layout)("v1"));
+  const names = "admin:shared-v1 admin:per-brain-v1 brain:per-brain-v1";
+  await lab.sh(
+    `docker save -o images.tar ${names}; docker rmi ${names}; docker builder prune -af; docker load -i images.tar`,
+  );
 });
 afterAll(() => lab.stop());
 
-const declaration = (ref: string, more = {}) => ({
+const declaration = (ref: string, repository = "api", more = {}) => ({
   source: { git: `${lab.folder}/fork`, ref },
   humans: ["ops_one", "ops_two"],
-  projects: { api: { git: `git://${GATEWAY}/api` } },
+  projects: { api: { git: `git://${GATEWAY}/${repository}` } },
   brains: {
     alpha: {
       automation: "daemon",
@@ -62,13 +82,22 @@ const declaration = (ref: string, more = {}) => ({
   },
 });
 
-describe.each(["shared", "per-brain"])("Compose, %s", (layout) => {
-  const compose = (args: string, env = {}) =>
-    lab.sh(`docker compose -p ${layout} -f ${layout}/compose.yaml ${args}`, { ...VALUES, ...env });
-  const images = (tag: string) => ({
-    HORIZON_ADMIN_IMAGE: `admin:${layout}-${tag}`,
-    HORIZON_BRAIN_IMAGE: `brain:${layout}-${tag}`,
-  });
+/** Where the layout allows, with a brain that has a companion. */
+function forEngines(layout: string, more = {}) {
+  const gamma = { egress: [`${GATEWAY}:8099`], apis: { github: { secret: "api_key" } } };
+  return declaration("v1", "api", { ...(layout === "per-brain" && { gamma }), ...more });
+}
+
+async function expectCompanion(name: string) {
+  const script = `curl -sf http://${GATEWAY}:8099/ http://$HORIZON_EGRESS_HOST:8099/; ! curl -s --noproxy '*' -m 1 http://${GATEWAY}:8099/`;
+  expect(await must(lab.cli("shell", "gamma", "--docker", name, "--", ...sh(script)))).toBe(
+    (DOWNLOAD + DOWNLOAD).trim(),
+  );
+}
+
+// The layouts and the engines go their own ways at the same time, as much of it is waiting.
+describe.concurrent.each(["shared", "per-brain"])("Compose, %s", (layout) => {
+  const [compose, images] = [composeOf(layout), imagesOf(layout)];
   const containerOf = (brain: string) => `${layout}-${layout === "shared" ? "admin" : brain}-1`;
   const admin = (script: string) => must(lab.try(["docker", "exec", `${layout}-admin-1`, "sh", "-ec", script]));
   const attempt = (brain: string, script: string) =>
@@ -88,26 +117,18 @@ describe.each(["shared", "per-brain"])("Compose, %s", (layout) => {
     });
   const operate = (command: string, ...args: string[]) => lab.cli(command, "--docker", layout, ...args);
 
-  test("after a save and a load, it starts and passes verify", async () => {
-    await lab.synth(declaration("v1"), layout, "--layout", layout);
-    await compose("build", images("v1"));
-    const names = Object.values(images("v1"))
-      .slice(0, layout === "shared" ? 1 : 2)
-      .join(" ");
-    await lab.sh(
-      `docker save -o ${layout}.tar ${names}; docker rmi ${names}; docker builder prune -af; docker load -i ${layout}.tar`,
-    );
+  step("after a save and a load, it starts and passes verify", async () => {
     await up("v1", "--no-build");
     const accounts = layout === "shared" ? ["alpha", "beta", "nobody", "ops_one", "ops_two"] : ["alpha", "beta"];
-    expect(await lab.verify("horizon.config.ts", "--docker", layout)).toEqual({ status: 0, problems: [], accounts });
+    expect(await lab.verify(`${layout}.config.ts`, "--docker", layout)).toEqual({ status: 0, problems: [], accounts });
   });
 
-  test("a brain has its kit, and the binary that the build fetched", async () => {
+  step("a brain has its kit, and the binary that the build fetched", async () => {
     expect(await as("beta", `fetched; ${KIT_CHECK.script}`)).toBe(`downloaded\n${KIT_CHECK.output}`);
     expect((await attempt("alpha", "fetched")).status).toBe(127);
   });
 
-  test("a brain has its uid, its tools and its grants, and nothing else", async () => {
+  step("a brain has its uid, its tools and its grants, and nothing else", async () => {
     expect(
       await as(
         "alpha",
@@ -145,7 +166,7 @@ describe.each(["shared", "per-brain"])("Compose, %s", (layout) => {
     expect((await attempt("beta", "grep -rsl marker-7f3a /etc /run /opt /tmp /proc/[0-9]*/environ")).out).toBe("");
   });
 
-  test("jobs get their values, end at their timeout, restart, and report", async () => {
+  step("jobs get their values, end at their timeout, restart, and report", async () => {
     await must(operate("run", "alpha", "values"));
     expect(await as("alpha", "cat values")).toBe(`${SECRET}|${AWKWARD}|bucket $1|`);
     expect(JSON.parse(await as("alpha", "cat result"))).toMatchObject({ job: "values", outcome: "success" });
@@ -161,7 +182,7 @@ describe.each(["shared", "per-brain"])("Compose, %s", (layout) => {
     await as("alpha", "timeout 30 sh -c 'until [ $(wc -l <keeper) -gt 1 ]; do sleep 0.2; done'");
   });
 
-  test("the monitor logs a change to the system layer", async () => {
+  step("the monitor logs a change to the system layer", async () => {
     await admin(
       `touch ${SYS}/bin/planted; timeout 20 sh -c 'until grep -rq planted ${SYS}/logs/horizon_aios_monitor; do sleep 0.1; done'`,
     );
@@ -170,41 +191,30 @@ describe.each(["shared", "per-brain"])("Compose, %s", (layout) => {
     await admin(`rm ${SYS}/bin/planted`);
   });
 
-  test("work outlives a rebuild that removes a brain, and the rollback", async () => {
+  step("work outlives a rebuild that removes a brain, and the rollback", async () => {
     await as("beta", "echo kept >kept");
-    await lab.sh(`cd repos/api; echo two >version; ${COMMIT}`);
-    const next = declaration("v2");
+    await lab.sh(`cd repos/${layout}; echo two >version; ${COMMIT}`);
+    const next = declaration("v2", layout);
     delete next.brains.beta;
     next.brains.alpha.role = "Has changed.";
     await lab.synth(next, layout, "--layout", layout);
     await lab.sh(`docker restart ${containerOf("alpha")}`);
     await lab.until(`docker inspect -f '{{.State.Health.Status}}' ${containerOf("alpha")} | grep -qx healthy`);
-    const { status, problems } = await lab.verify("horizon.config.ts", "--docker", layout);
+    const { status, problems } = await lab.verify(`${layout}.config.ts`, "--docker", layout);
     expect([status, problems.at(-1)]).toEqual([2, expect.stringMatching(/declaration - different/)]);
     await up("v2", "--build");
     expect(await as("alpha", "hello; cat work api/version")).toBe("hello two\nwork\ntwo");
     expect((await attempt("beta", "true")).status).not.toBe(0);
 
-    await lab.sh(`cd repos/api; echo one >version; ${COMMIT}`);
-    await lab.synth(declaration("v1"), layout, "--layout", layout);
+    await lab.sh(`cd repos/${layout}; echo one >version; ${COMMIT}`);
+    await lab.synth(declaration("v1", layout), layout, "--layout", layout);
     await up("v1", "--no-build");
     expect(await as("beta", "hello; cat kept notes/note")).toBe("hello one\nkept\nnote");
-    expect(await lab.verify("horizon.config.ts", "--docker", layout)).toMatchObject({ status: 0, problems: [] });
-  });
-
-  test("a schedule fires as the brain, and its failure reaches the webhook", async () => {
-    const host = await lab.sh(`docker inspect -f '{{.Config.Hostname}}' ${containerOf("alpha")}`);
-    await lab.until(`grep -qs 'Job tick of alpha on ${host}: failed' hooks`);
-    expect(await as("alpha", "cat tick")).toBe("alpha");
-    const records =
-      layout === "shared"
-        ? await admin(`cat ${SYS}/logs/horizon_aios_activity/*`)
-        : await compose("logs alpha", images("v1"));
-    expect(records).toMatch(/"event":"job_finished","brain":"alpha","job":"tick"/);
+    expect(await lab.verify(`${layout}.config.ts`, "--docker", layout)).toMatchObject({ status: 0, problems: [] });
   });
 
   if (layout === "shared") {
-    test("verify finds an opened workspace, and a restart closes it", async () => {
+    step("verify finds an opened workspace, and a restart closes it", async () => {
       await admin(`setfacl -m u:beta:rx ${R}/brains/alpha`);
       expect(await lab.verify("--docker", layout)).toMatchObject({
         status: 2,
@@ -214,28 +224,8 @@ describe.each(["shared", "per-brain"])("Compose, %s", (layout) => {
       await up("v1", "--no-build");
       expect((await attempt("beta", "ls ../alpha")).status).not.toBe(0);
     });
-
-    test("both permission tables hold, cell by cell", async () => {
-      await lab.synth({ humans: ["ops_one", "ops_two"], brains: { alpha: {}, beta: {} } }, "plain");
-      await lab.sh(
-        "docker compose -p plain -f plain/compose.yaml up --detach --wait; docker exec plain-admin-1 useradd -m visitor",
-      );
-      const inside = (...argv: string[]) => must(lab.try(["docker", "exec", "plain-admin-1", ...argv]));
-      const container = {
-        sh: (script) => inside("bash", "-ec", script),
-        as: (who, script) => inside("runuser", "-l", who, "-s", "/bin/bash", "-c", `set -e; ${script}`),
-      };
-      expect(
-        await expectTables(container, {
-          brains: ["alpha", "beta"],
-          humans: ["ops_one", "ops_two"],
-          outsider: "visitor",
-        }),
-      ).toBeGreaterThan(1000);
-      await lab.sh("docker compose -p plain -f plain/compose.yaml down");
-    });
   } else {
-    test("no layer of the brain image holds a privileged file, a secret or a declaration", async () => {
+    step("no layer of the brain image holds a privileged file, a secret or a declaration", async () => {
       const search = (image: string) =>
         lab.sh(`rm -rf layers; mkdir layers; docker save ${image} | tar -xC layers; cd layers
           for layer in $(find . -name layer.tar -size -50M); do tar -tf $layer; tar -xOf $layer; done |
@@ -249,7 +239,7 @@ describe.each(["shared", "per-brain"])("Compose, %s", (layout) => {
       );
     });
 
-    test("a brain cannot reach a peer's network", async () => {
+    step("a brain cannot reach a peer's network", async () => {
       await lab.sh(
         `docker exec -d ${containerOf("beta")} node -e 'require("http").createServer((_, reply) => reply.end()).listen(8000)'`,
       );
@@ -260,7 +250,7 @@ describe.each(["shared", "per-brain"])("Compose, %s", (layout) => {
       expect((await attempt("alpha", `timeout 2 bash -c 'echo >/dev/tcp/${address}/8000'`)).status).not.toBe(0);
     });
 
-    test("a loosened container fails its proof, does not serve, and fails verify", async () => {
+    step("a loosened container fails its proof, does not serve, and fails verify", async () => {
       const loosened = {
         read_only: false,
         cap_add: ["CHOWN"],
@@ -285,31 +275,63 @@ describe.each(["shared", "per-brain"])("Compose, %s", (layout) => {
     });
   }
 
-  test("it stops cleanly, and its volumes stay", async () => {
+  step("a schedule fires as the brain, and its failure reaches the webhook", async () => {
+    const host = await lab.sh(`docker inspect -f '{{.Config.Hostname}}' ${containerOf("alpha")}`);
+    await lab.until(`grep -qs 'Job tick of alpha on ${host}: failed' hooks`);
+    expect(await as("alpha", "cat tick")).toBe("alpha");
+    const records =
+      layout === "shared"
+        ? await admin(`cat ${SYS}/logs/horizon_aios_activity/*`)
+        : await compose("logs alpha", images("v1"));
+    expect(records).toMatch(/"event":"job_finished","brain":"alpha","job":"tick"/);
+  });
+
+  step("it stops cleanly, and its volumes stay", async () => {
     await compose("down", images("v1"));
     expect(await lab.sh(`docker volume ls -q -f label=horizon.aios/deployment=${layout}`)).toContain(`${layout}_audit`);
   });
 });
 
-test.each(["shared", "per-brain"])(
+test.concurrent("both permission tables hold, cell by cell", async () => {
+  await lab.synth({ humans: ["ops_one", "ops_two"], brains: { alpha: {}, beta: {} } }, "plain");
+  await lab.sh(
+    "docker compose -p plain -f plain/compose.yaml up --detach --wait; docker exec plain-admin-1 useradd -m visitor",
+  );
+  const inside = (...argv: string[]) => must(lab.try(["docker", "exec", "plain-admin-1", ...argv]));
+  const container = {
+    sh: (script) => inside("bash", "-ec", script),
+    as: (who, script) => inside("runuser", "-l", who, "-s", "/bin/bash", "-c", `set -e; ${script}`),
+  };
+  expect(
+    await expectTables(container, {
+      brains: ["alpha", "beta"],
+      humans: ["ops_one", "ops_two"],
+      outsider: "visitor",
+    }),
+  ).toBeGreaterThan(1000);
+  await lab.sh("docker compose -p plain -f plain/compose.yaml down");
+});
+
+test.concurrent.each(["shared", "per-brain"])(
   "the inputs of HorizonDocker, %s, pass verify on the real daemon",
   async (layout) => {
     const { resources, retained } = await runWithMocks(
       lab.folder,
       `new horizon.HorizonDocker("main", {
-      install: declare(${JSON.stringify(declaration("v1", { in_pod: { pod: {} } }))}), layout: "${layout}", build: { baseImage: "${BASE_IMAGE}" },
+      install: declare(${JSON.stringify(forEngines(layout, { in_pod: { pod: {} } }))}), layout: "${layout}", build: { baseImage: "${BASE_IMAGE}" },
       params: { bucket: pulumi.output("late") }, secrets: { api_key: ${JSON.stringify(SECRET)} } }, { transformations });`,
       lab.env,
       layout,
     );
     const name = `horizon-aios-aios-${layout}`;
-    expect(await lab.verify(lab.declare(declaration("v1")), "--docker", name)).toMatchObject({
+    expect(await lab.verify(lab.declare(forEngines(layout)), "--docker", name)).toMatchObject({
       status: 0,
       problems: [],
     });
     expect(await must(lab.cli("shell", "alpha", "--docker", name, "--", "sh", "-c", 'echo "$BUCKET $API_KEY"'))).toBe(
       `late ${SECRET}`,
     );
+    if (layout === "per-brain") await expectCompanion(name);
     expect(retained).toEqual(
       expect.arrayContaining(["main-audit", layout === "shared" ? "main-install" : "main-workspace-beta"]),
     );
@@ -323,7 +345,7 @@ test.each(["shared", "per-brain"])(
   },
 );
 
-test.each([
+test.concurrent.each([
   ["shared", "terraform", "cdktf"],
   ["per-brain", "tofu", "cdktn"],
 ])("the Docker provider applies HorizonDocker, %s, under %s", async (layout, program, engine) => {
@@ -334,13 +356,17 @@ test.each([
   await project.synth(`
     provider("docker", "kreuzwerker/docker", { host: "${lab.env.DOCKER_HOST}" });
     new horizon.HorizonDocker(stack, "main", {
-      install: declare(${JSON.stringify(declaration("v1"))}), layout: "${layout}", build: { baseImage: "${BASE_IMAGE}" },
+      install: declare(${JSON.stringify(forEngines(layout))}), layout: "${layout}", build: { baseImage: "${BASE_IMAGE}" },
       name: variable("name", { sensitive: false }).stringValue,
       params: { bucket: "\${late}" }, secrets: { api_key: variable("secret").stringValue } })`);
   await project.run("init");
   expect(await project.apply()).not.toContain("marker-7f3a");
-  expect(await lab.verify(lab.declare(declaration("v1")), "--docker", name)).toMatchObject({ status: 0, problems: [] });
+  expect(await lab.verify(lab.declare(forEngines(layout)), "--docker", name)).toMatchObject({
+    status: 0,
+    problems: [],
+  });
   expect(await shell('echo kept >work; echo "$BUCKET|$API_KEY|$AWKWARD"')).toBe(`\${late}|${SECRET}|${AWKWARD}`);
+  if (layout === "per-brain") await expectCompanion(name);
   await project.expectNoChanges();
 
   await project.run("destroy", "-auto-approve");

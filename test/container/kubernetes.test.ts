@@ -4,7 +4,7 @@ import { BRAINS_GID, uidOf } from "../../lib/model/uid";
 import { jobObjectName } from "../../lib/targets/kubernetes/names";
 import { equipped, KIT_CHECK } from "../support/equipped";
 import { LabCluster, NODE } from "../support/lab-cluster";
-import { SANDBOX, serveInSandbox } from "../support/lab-docker";
+import { ASK_MODEL, PUBLIC, SANDBOX, serveInSandbox, serveOutside } from "../support/lab-docker";
 import { LabHost, R, SYS } from "../support/lab-host";
 import { runWithMocks } from "../support/record-pulumi";
 import { must } from "../support/shell";
@@ -16,13 +16,19 @@ const AWKWARD = "a $b $(HOME) $$ 'e' \"f\" \\ é\nno";
 const sh = (script) => ["sh", "-c", script];
 const podOf = (brain: string) => `horizon-aios-${brain.replaceAll("_", "-")}-brain-0`;
 const small = { resources: { requests: { cpu: "10m" } } };
-let images;
+const step = test.sequential;
+let images, ca;
 
 const attempt = (brain: string, script: string, namespace = "aios") =>
   lab.try(["kubectl", "-n", namespace, "exec", podOf(brain), "-c", "brain", "--", "bash", "-ec", script]);
 const as = (brain: string, script: string, namespace = "aios") => must(attempt(brain, script, namespace));
 const synth = (spec, out: string, ...args: string[]) =>
   lab.synth(spec, out, "--target", "kubernetes", "--image", images.brain, "--admin-image", images.admin, ...args);
+
+const gateway = (secret = "api_key") => ({ anthropic: { secret, upstream: `https://${PUBLIC}`, ca } });
+const seen = () => readFileSync(`${lab.folder}/outside`, "utf8");
+/** The lab's cluster enforces no NetworkPolicy. */
+const unenforced = (brain: string) => expect.stringMatching(new RegExp(`^${brain} NetworkPolicy \\S+ not enforced$`));
 
 const declaration = (changes = {}) => ({
   projects: { api: { git: `git://${NODE}/api` } },
@@ -71,20 +77,23 @@ const declaration = (changes = {}) => ({
 beforeAll(async () => {
   await lab.start();
   await serveInSandbox(lab.cluster, lab.folder);
+  ca = await serveOutside(lab.cluster, lab.folder, PUBLIC);
   await lab.synth(
     { projects: { api: { git: `git://${NODE}/api` } }, brains: { one: {}, two: {} } },
     "context",
     "--images-only",
   );
   images = await lab.build("context", "v1");
+  await lab.sh("cp -a repos/api repos/copy");
   await lab.addVolumes(1, "team");
   await lab.sh(`chgrp ${BRAINS_GID} disk-0; chmod 2770 disk-0`);
-  await lab.addVolumes(14);
+  await lab.addVolumes(20);
   writeFileSync(`${lab.folder}/params.json`, JSON.stringify({ bucket: "bucket $(HOME)" }));
 });
 afterAll(() => lab.stop());
 
-describe("a pod for each brain", () => {
+// Each namespace goes its own way at the same time, as most of it is waiting for pods.
+describe.concurrent("a pod for each brain", () => {
   /** With the command that synth prints. */
   async function deploy(spec) {
     const { notices } = await synth(spec, "pods", "--params", "params.json");
@@ -100,7 +109,7 @@ describe("a pod for each brain", () => {
       ]),
     );
 
-  test("one apply on an empty cluster gives ready pods, and a second changes nothing", async () => {
+  step("one apply on an empty cluster gives ready pods, and a second changes nothing", async () => {
     await synth(declaration(), "pods", "--params", "params.json");
     expect((await lab.try(["kubectl", "apply", "-f", "pods"])).err).toBe("");
     const spec = {
@@ -125,7 +134,7 @@ describe("a pod for each brain", () => {
     expect((await lab.sh("kubectl apply -f pods")).split("\n").filter((line) => !line.endsWith(" unchanged"))).toEqual(
       [],
     );
-    expect(await lab.verify("horizon.config.ts", "--namespace", "aios")).toEqual({
+    expect(await lab.verify("pods.config.ts", "--namespace", "aios")).toEqual({
       status: 0,
       problems: [],
       accounts: ["alpha", "beta_"],
@@ -134,11 +143,11 @@ describe("a pod for each brain", () => {
     expect(items.flatMap(({ status }) => status.typeChecking.expressionWarnings ?? [])).toEqual([]);
   });
 
-  test("a brain has its kit", async () => {
+  step("a brain has its kit", async () => {
     expect(await as("beta_", KIT_CHECK.script)).toBe(KIT_CHECK.output);
   });
 
-  test("a brain has its uid, its values and its grants, and nothing else", async () => {
+  step("a brain has its uid, its values and its grants, and nothing else", async () => {
     expect(
       await as(
         "alpha",
@@ -180,7 +189,7 @@ describe("a pod for each brain", () => {
     expect(await as("alpha", "cat keeper")).toBe("up");
   });
 
-  test("admission refuses each forbidden pod, and takes the one that they were made from", async () => {
+  step("admission refuses each forbidden pod, and takes the one that they were made from", async () => {
     const { template } = (await lab.get("aios", "statefulset/horizon-aios-alpha-brain")).spec;
     const admit = (change) => {
       const pod = { apiVersion: "v1", kind: "Pod", ...structuredClone(template) };
@@ -250,8 +259,8 @@ describe("a pod for each brain", () => {
       expect(await admit(change), `${change}`).toMatchObject({ status: 1, err: expect.stringMatching(message) });
   });
 
-  test("a CronJob runs on the workspace claim, and reports", async () => {
-    await lab.until("grep -qs 'Job tick of alpha.*succe' hooks", 120);
+  step("a CronJob runs on the workspace claim, and reports", async () => {
+    await lab.until("grep -qs '^/tick .*Job tick of alpha.*succe' hooks", 120);
     expect(await as("alpha", "cat tick")).toBe(`alpha ${SECRET}`);
     const name = jobObjectName("alpha", "tick");
     await lab.sh(`mv repos/api repos/away; kubectl -n aios create job offline --from=cronjob/${name}`);
@@ -260,13 +269,13 @@ describe("a pod for each brain", () => {
     expect((await lab.cli("run", "alpha", "tick", "--namespace", "aios")).err).toContain(`--from=cronjob/${name}`);
   });
 
-  test("the admin pod's monitor logs a change to its copy of the layer", async () => {
+  step("the admin pod's monitor logs a change to its copy of the layer", async () => {
     const script = `touch ${SYS}/bin/planted; timeout 20 sh -c 'until grep -rq planted ${SYS}/logs/horizon_aios_monitor; do sleep 0.1; done'`;
     await must(lab.try(["kubectl", "-n", "aios", "exec", "horizon-aios-admin-0", "--", "sh", "-ec", script]));
     await must(lab.cli("audit", "--verify", "--namespace", "aios"));
   });
 
-  test("a changed role rolls that brain's pod alone, and its changes to a clone stay", async () => {
+  step("a changed role rolls that brain's pod alone, and its changes to a clone stay", async () => {
     const before = await podIds();
     await deploy(declaration({ beta_: { ...declaration().brains.beta_, role: "Has a new role." } }));
     const after = await podIds();
@@ -274,12 +283,11 @@ describe("a pod for each brain", () => {
     expect(await as("beta_", "grep -c 'Has a new role' AGENTS.md; cat api/version")).toBe("1\nmine");
   });
 
-  test("a removed brain's pod goes and its claim stays; so it does when suspended", async () => {
+  step("a removed brain's pod goes and its claim stays; so it does when suspended", async () => {
     const { alpha, beta_ } = declaration().brains;
     const spec = declaration({ beta_: { ...beta_, pod: { ...beta_.pod, suspended: true } } });
     delete spec.brains.alpha;
-    lab.declare(spec);
-    expect((await lab.verify("horizon.config.ts", "--namespace", "aios")).problems).toEqual([
+    expect((await lab.verify(lab.declare(spec), "--namespace", "aios")).problems).toEqual([
       "alpha deployed - present",
       "beta_ declaration - different",
     ]);
@@ -289,7 +297,7 @@ describe("a pod for each brain", () => {
     expect(await as("alpha", "cat work notes/note")).toBe("work\nnote");
   });
 
-  test("a brain moves to a host and back with its files", async () => {
+  step("a brain moves to a host and back with its files", async () => {
     const host = await new LabHost().boot();
     try {
       await host.apply({ brains: { alpha: {} }, monitor: { enabled: false } });
@@ -307,7 +315,7 @@ describe("a pod for each brain", () => {
     }
   });
 
-  test("verify finds a guard that is gone", async () => {
+  step("verify finds a guard that is gone", async () => {
     await lab.sh(
       "kubectl -n aios delete networkpolicy horizon-aios-deny-all; kubectl label namespace aios pod-security.kubernetes.io/enforce-",
     );
@@ -318,14 +326,111 @@ describe("a pod for each brain", () => {
     await lab.sh("kubectl apply -f pods");
   });
 
-  test("deleting all that was applied keeps the namespace and the claims", async () => {
+  step("deleting all that was applied keeps the namespace and the claims", async () => {
     expect((await lab.try(["kubectl", "delete", "--wait=false", "-f", "pods"])).err).toMatch(/holds the brains' work/);
     const claims = (await lab.get("aios", "pvc")).items.filter(({ metadata }) => !metadata.deletionTimestamp);
     expect(claims.map(({ metadata }) => metadata.name)).toContain(`workspace-${podOf("alpha")}`);
   });
 });
 
-test("the whole install runs in one pod, in a baseline namespace", async () => {
+describe.concurrent("a brain with egress and an API grant", () => {
+  const [KEY, EGRESS] = ["sk-real-4c1e", "horizon-aios-gamma--egress"];
+  const gamma = (script: string) => as("gamma_", script, "net");
+  const secret = (name: string, key: string) => ({
+    apiVersion: "v1",
+    kind: "Secret",
+    metadata: { name },
+    stringData: { api_key: key },
+  });
+
+  step("its clone, its proxy and its gateway work, and the key is only in the egress pod", async () => {
+    const brain = {
+      egress: [`${NODE}:80`, "code.example.com"],
+      apis: { ...gateway(), spare: gateway("spare").anthropic },
+      grants: { site: "read" },
+      pod: { ...small, secretSources: { spare: { secretKeyRef: { name: "store", key: "api_key" } } } },
+    };
+    const spec = { adminPod: small, projects: { site: { git: `http://${NODE}/copy` } }, brains: { gamma_: brain } };
+    const { notices, warnings } = await synth(spec, "net", "--namespace", "net");
+    expect([warnings, notices.slice(1)]).toEqual([[], [expect.stringContaining(`secret generic ${EGRESS} `)]]);
+    await lab.sh("kubectl apply -f net/00-namespace.yaml");
+    await lab.apply([secret(EGRESS, KEY), secret("store", KEY)], "--namespace=net");
+    await lab.sh("kubectl apply -f net");
+    await lab.ready("net");
+    expect(await lab.sh("kubectl apply -f net")).not.toMatch(/configured/);
+
+    expect(await gamma(`cat site/version; curl -sSf http://${NODE}/; ${ASK_MODEL}`)).toMatch(
+      /^one\nreached[^]*message_stop/,
+    );
+    expect(seen()).toContain(`/v1/messages ${KEY}`);
+    expect(await gamma("curl -s -o /dev/null -w '%{http_code}' http://denied.example.com/")).toBe("403");
+    const search = `grep -rsl ${KEY.replace(/.$/, "[$&]")} /etc /run /opt /tmp /mnt /proc/[0-9]*/environ || true`;
+    expect(await gamma(search)).toBe("");
+    expect(await lab.sh(`kubectl -n net exec ${EGRESS}-0 -- sh -c '${search}'`)).toContain(
+      "/run/secrets/horizon_aios/api_key/",
+    );
+    expect(await lab.sh(`kubectl -n net logs ${EGRESS}-0`)).toMatch(
+      /"verdict":"allowed","method":"GET"[^]*"verdict":"allowed","method":"GET"/,
+    );
+    expect(await must(lab.cli("audit", "--denied", "--namespace", "net"))).toContain('"denied.example.com"');
+  });
+
+  step("verify says that NetworkPolicy is not enforced, until the port that it forbids is closed", async () => {
+    const verify = () => lab.verify("net.config.ts", "--namespace", "net");
+    expect(await verify()).toEqual({ status: 2, problems: [unenforced("gamma_")], accounts: ["gamma_"] });
+    await must(
+      lab.try([
+        SANDBOX,
+        "run",
+        lab.cluster,
+        "sh",
+        "-c",
+        `iptables -t raw -I PREROUTING -p tcp --dport 61001 -d $0 -j DROP`,
+        await gamma("echo $HORIZON_EGRESS_HOST"),
+      ]),
+    );
+    expect(await verify()).toMatchObject({ status: 0, problems: [] });
+  });
+
+  step("admission keeps the key and the egress pod's identity from the brain's pod", async () => {
+    const { template } = (await lab.get("net", "statefulset/horizon-aios-gamma--brain")).spec;
+    const admit = async (change) => {
+      const pod = { apiVersion: "v1", kind: "Pod", ...structuredClone(template) };
+      pod.metadata.name = "trial";
+      pod.spec.volumes.push({ name: "workspace", emptyDir: {} });
+      change(pod.spec, pod.metadata.labels);
+      const argv = ["kubectl", "-n", "net", "create", "--dry-run=server", "-f", "-"];
+      return (await lab.try(argv, { input: JSON.stringify(pod) })).err;
+    };
+    const mounting = (secretName: string) => (spec) => spec.volumes.push({ name: "key", secret: { secretName } });
+    const changes = [
+      () => undefined,
+      mounting(EGRESS),
+      mounting("store"),
+      (spec) => (spec.containers[0].envFrom = [{ secretRef: { name: EGRESS } }]),
+      (spec) => (spec.serviceAccount = spec.serviceAccountName = EGRESS),
+      (spec, labels) => (labels["horizon.aios/companion"] = labels["horizon.aios/brain"]),
+    ];
+    expect(await Promise.all(changes.map(admit))).toEqual([
+      "",
+      ...[/egress pod/, /egress pod/, /egress pod/, /service account/, /egress pod too/].map((one) =>
+        expect.stringMatching(one),
+      ),
+    ]);
+  });
+
+  step("a rotated key is taken with no restart", async () => {
+    await lab.apply([secret(EGRESS, "sk-rotated")], "--namespace=net");
+    // The kubelet would take a minute, unless the pod changes.
+    await lab.sh(`kubectl -n net annotate pod ${EGRESS}-0 rotated=yes`);
+    await expect
+      .poll(async () => (await gamma(ASK_MODEL), seen()), { timeout: 120_000, interval: 1000 })
+      .toContain("/v1/messages sk-rotated");
+    expect((await lab.get("net", `pod/${EGRESS}-0`)).status.containerStatuses[0].restartCount).toBe(0);
+  });
+});
+
+test.concurrent("the whole install runs in one pod, in a baseline namespace", async () => {
   await synth(
     { brains: { one: {}, two: {} }, projects: declaration().projects },
     "whole",
@@ -336,7 +441,7 @@ test("the whole install runs in one pod, in a baseline namespace", async () => {
   );
   await lab.sh("kubectl apply -f whole");
   await lab.ready("whole");
-  expect(await lab.verify("horizon.config.ts", "--namespace", "whole")).toEqual({
+  expect(await lab.verify("whole.config.ts", "--namespace", "whole")).toEqual({
     status: 0,
     problems: [],
     accounts: ["nobody", "one", "two"],
@@ -351,50 +456,72 @@ test("the whole install runs in one pod, in a baseline namespace", async () => {
   await lab.sh("kubectl -n whole delete statefulset --all");
 });
 
-test("the inputs of two HorizonKubernetes share a cluster, and pass verify", async () => {
+test.concurrent("the inputs of two HorizonKubernetes share a cluster, and pass verify", async () => {
   const spec = {
     adminPod: small,
     brains: { alpha: { env: { BUCKET: { param: "bucket" } }, secrets: { API_KEY: "api_key" }, pod: small } },
   };
+  const specs = {
+    staging: spec,
+    production: { ...spec, brains: { alpha: { ...spec.brains.alpha, apis: gateway("model_key") } } },
+  };
   const { resources, retained } = await runWithMocks(
     lab.folder,
     `for (const namespace of ["staging", "production"]) new horizon.HorizonKubernetes(namespace, {
-      install: declare(${JSON.stringify(spec)}), namespace, images: { admin: "${images.admin}", brain: pulumi.output("${images.brain}") },
-      params: { bucket: pulumi.output(namespace + " $(HOME)") }, secrets: { api_key: ${JSON.stringify(SECRET)} } }, { transformations });`,
+      install: declare(${JSON.stringify(specs)}[namespace]), namespace, images: { admin: "${images.admin}", brain: pulumi.output("${images.brain}") },
+      params: { bucket: pulumi.output(namespace + " $(HOME)") }, secrets: { api_key: ${JSON.stringify(SECRET)}, ...(namespace === "production" && { model_key: "sk-pulumi" }) } }, { transformations });`,
     lab.env,
   );
   for (const namespace of ["staging", "production"]) {
     await lab.ready(namespace);
-    expect(await lab.verify(lab.declare(spec), "--namespace", namespace)).toEqual({
-      status: 0,
-      problems: [],
+    expect(await lab.verify(lab.declare(specs[namespace]), "--namespace", namespace)).toEqual({
+      ...(namespace === "staging" ? { status: 0, problems: [] } : { status: 2, problems: [unenforced("alpha")] }),
       accounts: ["alpha"],
     });
     expect(await as("alpha", 'echo "$BUCKET|$API_KEY"', namespace)).toBe(`${namespace} $(HOME)|${SECRET}`);
   }
+  await as("alpha", ASK_MODEL, "production");
+  expect(seen()).toContain("/v1/messages sk-pulumi");
   expect(retained).toEqual(["staging-staging", "production-production"]);
   expect(
     resources.filter(({ inputs }) => JSON.stringify(inputs).includes("marker-7f3a")).map(({ type }) => type),
   ).toEqual(Array(2).fill("kubernetes:core/v1:Secret"));
-  expect(readFileSync(`${lab.folder}/seen.json`, "utf8")).toContain("horizon.aios/secret-version");
+  expect(readFileSync(`${lab.folder}/seen-test.json`, "utf8")).toContain("horizon.aios/secret-version");
 });
 
-test("the Kubernetes provider applies HorizonKubernetes, and its destroy spares the claims", async () => {
+test.concurrent("the Kubernetes provider applies HorizonKubernetes, and its destroy spares the claims", async () => {
   const project = new TerraformProject();
   project.wrapper = [SANDBOX, "run", lab.cluster];
-  project.env = { TF_VAR_secret: SECRET, TF_VAR_namespace: "terraform" };
+  project.env = { TF_VAR_secret: SECRET, TF_VAR_key: "sk-terraform", TF_VAR_namespace: "terraform" };
   const { alpha } = declaration().brains;
   const resources = { requests: { cpu: "0.01" }, limits: { memory: "1024Mi" } };
-  const spec = { ...declaration(), brains: { alpha: { ...alpha, grants: { api: "read" }, pod: { resources } } } };
+  alpha.jobs.tick.notify.webhook += "/terraform";
+  const spec = {
+    ...declaration(),
+    projects: { api: { git: `git://${NODE}/copy` } },
+    brains: {
+      alpha: {
+        ...alpha,
+        grants: { api: "read" },
+        egress: [`${NODE}:8000-9500`],
+        apis: gateway("model_key"),
+        pod: { resources },
+      },
+    },
+  };
   await project.synth(`
     provider("kubernetes", "hashicorp/kubernetes", { config_path: "${lab.env.KUBECONFIG}" });
     new horizon.HorizonKubernetes(stack, "main", {
       install: declare(${JSON.stringify(spec)}), images: ${JSON.stringify(images)},
       namespace: variable("namespace", { sensitive: false }).stringValue,
-      params: { bucket: "\${late} $(HOME)" }, secrets: { api_key: variable("secret").stringValue } })`);
+      params: { bucket: "\${late} $(HOME)" }, secrets: { api_key: variable("secret").stringValue, model_key: variable("key").stringValue } })`);
   await project.run("init");
   expect(await project.apply()).not.toContain("marker-7f3a");
-  expect(await lab.verify(lab.declare(spec), "--namespace", "terraform")).toMatchObject({ status: 0, problems: [] });
+  expect(await lab.verify(lab.declare(spec), "--namespace", "terraform")).toMatchObject({
+    problems: [unenforced("alpha")],
+  });
+  await as("alpha", ASK_MODEL, "terraform");
+  expect(seen()).toContain("/v1/messages sk-terraform");
   expect(await as("alpha", 'echo "$BUCKET|$API_KEY|$AWKWARD"', "terraform")).toBe(
     `\${late} $(HOME)|${SECRET}|${AWKWARD}`,
   );

@@ -13,8 +13,8 @@ export class LabCluster extends LabDocker {
   }
 
   async start() {
-    await super.start();
-    await must(exec([`${PROJECT}/test/lab/k8s-start.sh`, this.cluster, TOOLS]));
+    const docker = super.start();
+    await Promise.all([docker, must(exec([`${PROJECT}/test/lab/k8s-start.sh`, this.cluster, TOOLS]))]);
     // The API listens only inside the sandbox.
     mkdirSync(`${this.folder}/bin`);
     writeFileSync(
@@ -88,7 +88,7 @@ export class LabCluster extends LabDocker {
     const list = `kubectl -n ${namespace} get sts -o jsonpath='{range .items[*]}${columns} {end}'`;
     await this.until(
       `pairs=$(${list}) && ! printf '%s\\n' $pairs | grep -qvE '^(.*)=\\1$'`,
-      Number(process.env.READY_SECONDS ?? 150),
+      Number(process.env.READY_SECONDS ?? 240),
     ).catch(async () => {
       const logs = `for pod in $(kubectl -n ${namespace} get pods -o name); do kubectl -n ${namespace} logs --all-containers --ignore-errors --tail 30 $pod || true; done`;
       throw new Error(

@@ -1,4 +1,5 @@
-import { existsSync, mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { MOCK_MODEL } from "./equipped";
 import { cli, exec, must, PROJECT } from "./shell";
 
 export const BASE_IMAGE = "localhost/horizon-base:lab";
@@ -6,10 +7,16 @@ export const SANDBOX = `${PROJECT}/test/lab/sandbox.sh`;
 export const TOOLS = `${process.env.HORIZON_LAB}/containers`;
 
 /** The lab host's image, less what a container has no use for. */
-const LEFT_OUT = "./usr/share/{doc,man,locale,info,perl} ./var/{cache,lib/apt}/* ./boot ./usr/lib/systemd ./dev/*";
+const LEFT_OUT = [
+  "./usr/share/{doc,man,locale,info,perl,perl5,i18n,squid-langpack/{??,??-*}} ./var/{cache,lib/apt,lib/dpkg/info}/* ./boot ./dev/*",
+  "./usr/lib/{systemd,python3*,ldap,openssh,apt} ./usr/lib/*-gnu/{perl,perl-base,gconv,systemd,libperl*,libapt*}",
+  "./usr/bin/{python3*,perl*,scalar,git-shell,systemd*} ./usr/sbin/{dhclient,sshd,nginx,slap*,rsyslogd}",
+  "./usr/lib/git-core/{scalar,git-{shell,daemon,imap-send,http-{backend,fetch,push},sh-i18n*}}",
+].join(" ");
 
 /** A throw-away Docker daemon, whose containers reach nothing outside its own namespaces. */
 export class LabDocker {
+  private declared = 0;
   folder = "";
   env: Record<string, string> = {};
 
@@ -50,8 +57,8 @@ export class LabDocker {
     return must(this.try(["bash", "-eo", "pipefail", "-c", script], { env }));
   }
 
-  until(condition: string, seconds = 90) {
-    return must(this.try(["timeout", `${seconds}`, "bash", "-c", `until ${condition}; do sleep 0.3; done`]));
+  until(condition: string, seconds = 180) {
+    return must(this.try(["timeout", `${seconds}`, "bash", "-c", `until ${condition}; do sleep 0.5; done`]));
   }
 
   cli(...args: string[]) {
@@ -59,7 +66,7 @@ export class LabDocker {
   }
 
   /** Writes a declaration in brief as a file, and returns its name. */
-  declare(spec, name = "horizon.config.ts") {
+  declare(spec, name = `${this.declared++}.config.ts`) {
     const source = `import { declare } from "${PROJECT}/test/support/declare";\nexport default declare(${JSON.stringify(spec)});\n`;
     writeFileSync(`${this.folder}/${name}`, source);
     return name;
@@ -67,7 +74,9 @@ export class LabDocker {
 
   async synth(spec, out: string, ...args: string[]) {
     const target = args.includes("--target") ? [] : ["--target", "docker", "--base-image", BASE_IMAGE];
-    return JSON.parse(await must(this.cli("synth", this.declare(spec), "--out", out, "--json", ...target, ...args)));
+    return JSON.parse(
+      await must(this.cli("synth", this.declare(spec, `${out}.config.ts`), "--out", out, "--json", ...target, ...args)),
+    );
   }
 
   /** The findings and faults of `verify`, a line each. */
@@ -98,6 +107,24 @@ export async function serveInSandbox(state: string, folder: string) {
   const receiver = `require("http").createServer((request, response) => request.on("data", (body) => require("fs").appendFileSync("${folder}/hooks", request.url + " " + body + "\\n")).on("end", () => response.end(${JSON.stringify(DOWNLOAD)}))).listen(8099)`;
   await must(exec([SANDBOX, "spawn", state, "git", "git", "daemon", "--export-all", `--base-path=${folder}/repos`]));
   await must(exec([SANDBOX, "spawn", state, "hooks", process.execPath, "-e", receiver]));
+}
+
+/** An address that the proxy takes for a public one. It is the sandbox's own. */
+export const PUBLIC = "203.0.113.10";
+export const ASK_MODEL = `curl -sSf --connect-timeout 2 -H "x-api-key: $ANTHROPIC_API_KEY" -d '{"messages": []}' $ANTHROPIC_BASE_URL/v1/messages`;
+
+/** Starts `outside.cjs` and the mock model in a sandbox, after `serveInSandbox`. Returns the certificate of `api`. */
+export async function serveOutside(state: string, folder: string, api: string) {
+  const script = `ip addr add ${PUBLIC} dev lo; ip addr add 2001:db8::1 dev lo || true
+    rm -f /etc/resolv.conf; echo nameserver 127.0.0.53 >/etc/resolv.conf; git -C repos/api update-server-info
+    openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout tls.key -out tls.crt \\
+      -subj /CN=${api} -addext subjectAltName=DNS:${api},DNS:code.example.com`;
+  await must(exec([SANDBOX, "run", state, "bash", "-ec", script], { cwd: folder }));
+  const spawn = (name: string, ...args: string[]) =>
+    must(exec([SANDBOX, "spawn", state, name, process.execPath, ...args]));
+  await spawn("model", MOCK_MODEL, "8900", `${folder}/model`);
+  await spawn("outside", `${PROJECT}/test/support/outside.cjs`, folder, PUBLIC, "8900");
+  return readFileSync(`${folder}/tls.crt`, "utf8");
 }
 
 export const COMMIT = "git -c user.name=Test -c user.email=test@example.com commit -qam change";

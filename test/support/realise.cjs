@@ -47,19 +47,22 @@ function container(inputs) {
       "--tmpfs",
       Object.entries(inputs.tmpfs).map((pair) => pair.join(":")),
     ),
+    ...[flags("--network-alias", networksAdvanced[0].aliases), flags("--dns", inputs.dns)].flat(),
     ...[flags("--mount", mounts), flags("--env", inputs.envs), labels(inputs.labels)].flat(),
     inputs.image,
   ]);
+  for (const network of networksAdvanced.slice(1))
+    run(["docker", "network", "connect", ...flags("--alias", network.aliases), network.name, name]);
   for (const { file, content } of inputs.uploads) {
-    mkdirSync(dirname(`uploads${file}`), { recursive: true });
-    writeFileSync(`uploads${file}`, content);
-    run(["sh", "-c", 'tar -C uploads -c "./$1" | docker cp - "$2:/"', "sh", file, name]);
+    mkdirSync(dirname(`${name}${file}`), { recursive: true });
+    writeFileSync(`${name}${file}`, content);
+    run(["sh", "-c", 'tar -C "$2" -c "./$1" | docker cp - "$2:/"', "sh", file, name]);
   }
   run(["docker", "start", name]);
   if (wait)
     run([
       "timeout",
-      "60",
+      "180",
       "sh",
       "-c",
       `until docker inspect -f '{{.State.Health.Status}}' ${name} | grep -qx healthy; do sleep 0.2; done`,
@@ -87,7 +90,13 @@ const DOCKER = {
     run(["docker", "volume", "create", ...labels(inputs.labels), inputs.name]);
     return { mountpoint: run(["docker", "volume", "inspect", "-f", "{{.Mountpoint}}", inputs.name]) };
   },
-  Network: (inputs) => void run(["docker", "network", "create", ...labels(inputs.labels), inputs.name]),
+  Network: ({ name, internal = false, options = {}, ...inputs }) => {
+    const ofDriver = flags(
+      "--opt",
+      Object.entries(options).map((pair) => pair.join("=")),
+    );
+    run(["docker", "network", "create", `--internal=${internal}`, ...ofDriver, ...labels(inputs.labels), name]);
+  },
   Container: container,
 };
 

@@ -7,19 +7,19 @@ import { exec, must, PROJECT } from "./shell";
  */
 export async function runWithMocks(folder: string, program: string, env: object, stack = "test") {
   writeFileSync(
-    `${folder}/program.cjs`,
+    `${folder}/program-${stack}.cjs`,
     `const pulumi = require("${PROJECT}/node_modules/@pulumi/pulumi");
     const { realise } = require("${PROJECT}/test/support/realise.cjs");
     const seen = [];
-    process.on("exit", () => require("fs").writeFileSync("seen.json", JSON.stringify(seen)));
+    process.on("exit", () => require("fs").writeFileSync("seen-${stack}.json", JSON.stringify(seen)));
     pulumi.runtime.setMocks({ newResource: (resource) => (seen.push(resource), realise(resource)) }, "project", "${stack}");
     const transformations = [({ type, name, opts }) => void seen.push({ type, name, retained: opts.retainOnDelete === true })];
     const { declare } = require("${PROJECT}/node_modules/jiti").createJiti(__filename)("${PROJECT}/test/support/declare.ts");
     const horizon = require("${PROJECT}/dist/providers/pulumi");
     ${program}`,
   );
-  await must(exec([process.execPath, "program.cjs"], { cwd: folder, env }));
-  const seen = JSON.parse(readFileSync(`${folder}/seen.json`, "utf8"));
+  await must(exec([process.execPath, `program-${stack}.cjs`], { cwd: folder, env }));
+  const seen = JSON.parse(readFileSync(`${folder}/seen-${stack}.json`, "utf8"));
   return {
     resources: seen.filter(({ inputs }) => inputs),
     retained: seen.filter(({ retained }) => retained).map(({ name }) => name),

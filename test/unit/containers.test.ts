@@ -10,6 +10,7 @@ import { brainOfLabel, labelValueOf } from "../../lib/targets/container/labels";
 import { checkSupport } from "../../lib/targets/container/support";
 import { checkPods } from "../../lib/targets/kubernetes/checks";
 import { brainObjectName, jobObjectName } from "../../lib/targets/kubernetes/names";
+import { rulesOfBrain } from "../../lib/targets/kubernetes/network";
 import { modelOf } from "../support/declare";
 import { cli, exec, must, PROJECT } from "../support/shell";
 
@@ -87,6 +88,18 @@ test.each([
   [{ pod: { sidecars: [{ name: "agent", image: "a", env: { A: "b" } }] } }, /sidecars\[0\].env: is of type object/],
   [{ pod: { volumes: [{ name: "node", hostPath: { path: "/" } }] } }, /hostPath: is not a known prop/],
   [{ pod: { claims: { api: "one", web: "one" } }, grants: { api: "read", web: "write" } }, /holds two projects/],
+  [{ egress: [], pod: { outbound: ["internet"] } }, /outbound: would be a way around/],
+  [{ apis: { openai: { secret: "key", upstream: "http://localhost:1" } }, pod: {} }, /upstream: is on loopback/],
+  [
+    {
+      secrets: { OTHER: "other" },
+      apis: { openai: { secret: "key" } },
+      pod: {
+        secretSources: Object.fromEntries(["key", "other"].map((key) => [key, { secretKeyRef: { name: "all", key } }])),
+      },
+    },
+    /"secret\/all" holds the key of an ApiGrant/,
+  ],
   [{ pod: { sidecars: [{ name: "prepare", image: "a" }] } }, /"prepare" is taken/],
   [
     {
@@ -121,6 +134,35 @@ test("what a container cannot enforce is named", () => {
     brains: { alpha: { pod: {}, automation: "scheduled", jobs: { ask: { prompt: "Work." } } } },
   });
   expect(checkPods(offline).warnings.map(formatFault)).toEqual([expect.stringMatching(/outbound: is empty/)]);
+});
+
+test("an egress entry or a webhook that works otherwise in a container is named", () => {
+  const job = (host) => ({ command: ["true"], notify: { webhook: `https://${host}/hook` } });
+  const alpha = {
+    egress: ["10.0.0.5:5432", "10.0.0.6:5432", "10.1.0.0/16", "127.0.0.1:11434", "*.example.com", { param: "more" }],
+    automation: "scheduled",
+    jobs: { named: job("chat.example.com"), unnamed: job("example.org") },
+  };
+  const warned = (housed) =>
+    checkSupport(modelOf({ brains: { alpha } }), housed)
+      .warnings.map(formatFault)
+      .map((one) => /"(\d[^"]*|more|[^"]*named)"/.exec(one)[1].replace(/^alpha./, ""));
+  expect(warned("containers")).toEqual(["10.0.0.6:5432", "10.1.0.0/16", "127.0.0.1:11434", "unnamed"]);
+  expect(warned("pods")).toEqual(["127.0.0.1:11434", "more", "unnamed"]);
+});
+
+test("NetworkPolicy leaves a brain its egress pod and its addresses, and no DNS", () => {
+  const [brain] = modelOf({ brains: { alpha: { egress: ["github", "10.0.0.0/8:5432-5433"] } } }).brains;
+  expect(rulesOfBrain(brain)).toEqual([
+    {
+      to: [{ podSelector: { matchLabels: { "horizon.aios/companion": "alpha" } } }],
+      ports: [{ protocol: "TCP", port: 61000 }],
+    },
+    {
+      to: [{ ipBlock: { cidr: "10.0.0.0/8" } }],
+      ports: ["TCP", "UDP"].map((protocol) => ({ protocol, port: 5432, endPort: 5433 })),
+    },
+  ]);
 });
 
 test("by default a brain is on one kind of target, so its jobs never run in two", () => {

@@ -23,6 +23,12 @@ export interface Ending {
   readonly exit_status?: string;
 }
 
+/** As much of `fetch` as a webhook needs. */
+export type Post = (
+  url: URL,
+  request: { method: "POST"; headers: Record<string, string>; body: string; redirect: "error"; signal: AbortSignal },
+) => Promise<Pick<Response, "ok" | "status" | "body">>;
+
 /** How results leave the place where jobs run. */
 export interface Outlets {
   readonly install: string;
@@ -30,6 +36,8 @@ export interface Outlets {
   readonly state: string;
   readonly record: (fields: Fields) => void;
   readonly values: () => Values;
+  /** @default fetch */
+  readonly post?: Post;
   /** Runs a route's command as the brain, and returns its status. */
   readonly runCommand: (command: readonly string[], input: string) => number | Promise<number>;
 }
@@ -60,29 +68,33 @@ export async function reportResult(
 }
 
 /** Returns why it failed, in words that do not hold the URL. */
-async function deliver({ runCommand, values }: Outlets, route: Route, message: string): Promise<string | undefined> {
+async function deliver(
+  { runCommand, values, post: send = fetch }: Outlets,
+  route: Route,
+  message: string,
+): Promise<string | undefined> {
   if (route === "silent") return undefined;
   if ("command" in route) {
     const status = await runCommand(route.command, `${message}\n`);
     return status === 0 ? undefined : `the command failed, or ran past ${COMMAND_SECONDS} s (status ${status})`;
   }
   const url = resolveWebhook(route.webhook, values());
-  let error = await post(url, message);
+  let error = await post(send, url, message);
   for (let tried = 1; error !== undefined && tried < TRIES; tried++) {
     await new Promise((resolve) => setTimeout(resolve, PAUSE));
-    error = await post(url, message);
+    error = await post(send, url, message);
   }
   return error;
 }
 
-async function post(address: string, body: string): Promise<string | undefined> {
+async function post(send: Post, address: string, body: string): Promise<string | undefined> {
   try {
     // fetch takes no credentials in a URL.
     const url = new URL(address);
     const login = url.username && Buffer.from(decodeURIComponent(`${url.username}:${url.password}`)).toString("base64");
     url.username = url.password = "";
     const headers = { "content-type": "application/json", ...(login && { authorization: `Basic ${login}` }) };
-    const response = await fetch(url, {
+    const response = await send(url, {
       method: "POST",
       headers,
       body,

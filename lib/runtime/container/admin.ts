@@ -4,10 +4,12 @@ import { label, quoted, refuse } from "../../model/faults";
 import { type BrainModel, handedSecretNames, type Model, type Values } from "../../model/model";
 import { ancestorsOf, isWithin } from "../../model/paths";
 import { BRAINS_GID, uidOfBrain } from "../../model/uid";
+import { usesNetwork } from "../../network/brain-network";
 import { layoutOf, workspaceOf } from "../../posture/layout";
 import type { ManagedFiles } from "../../targets/container/brain-spec";
+import { COMPANION_ID, keyNames } from "../../targets/container/companion";
 import { IMAGE } from "../../targets/container/image-paths";
-import { housingOf, projectPaths, secretFileName } from "../../targets/docker/mounts";
+import { companionFiles, companionName, housingOf, projectPaths, secretFileName } from "../../targets/docker/mounts";
 import { EXIT, reportOf } from "../../targets/host/report";
 import { run } from "../system/programs";
 import { auditCommands, markUnready, superviseMonitor } from "./auditing";
@@ -47,8 +49,15 @@ function sealWorkspace({ root }: Model, brain: BrainModel): void {
   }
 }
 
-function fillManaged(brain: BrainModel, { files, kit }: ManagedFiles, secrets: Values["secrets"]): void {
-  const folder = `${IMAGE.managedVolumes}/${brain.name}`;
+/** Only `owner` can read the `handed` secrets. */
+function fillManaged(
+  container: string,
+  { files, kit }: Pick<ManagedFiles, "files" | "kit">,
+  owner: number,
+  handed: readonly string[],
+  secrets: Values["secrets"],
+): void {
+  const folder = `${IMAGE.managedVolumes}/${container}`;
   const file = (name: string, content: string | Buffer, mode: number, uid: number): OwnedEntry => ({
     type: "file",
     path: `${folder}/${name}`,
@@ -56,16 +65,14 @@ function fillManaged(brain: BrainModel, { files, kit }: ManagedFiles, secrets: V
     mode,
     uid,
   });
-  const folders = unique(kit.flatMap(({ path }) => ancestorsOf(`${folder}/${path}`))).filter((one) =>
+  const folders = unique([folder, ...kit.flatMap(({ path }) => ancestorsOf(`${folder}/${path}`))]).filter((one) =>
     isWithin(one, folder),
   );
   writeTree([
     ...folders.map((path) => ({ type: "folder", path, mode: 0o755 }) as const),
     ...kit.map(({ path, content, executable }) => file(path, content, executable ? 0o755 : 0o644, 0)),
     ...Object.entries(files).map(([name, content]) => file(name, content, 0o644, 0)),
-    ...handedSecretNames(brain).map((name) =>
-      file(secretFileName(name), secrets[name] ?? "", 0o400, uidOfBrain(brain)),
-    ),
+    ...handed.map((name) => file(secretFileName(name), secrets[name] ?? "", 0o400, owner)),
   ]);
 }
 
@@ -98,7 +105,15 @@ function serve(model: Model): number {
   fillSystem(model);
   for (const brain of model.brains) {
     sealWorkspace(model, brain);
-    fillManaged(brain, house(brain), secrets);
+    fillManaged(brain.name, house(brain), uidOfBrain(brain), handedSecretNames(brain), secrets);
+    if (usesNetwork(brain))
+      fillManaged(
+        companionName(brain.name),
+        { files: companionFiles(model, brain), kit: [] },
+        COMPANION_ID,
+        keyNames(brain),
+        secrets,
+      );
   }
   fillProjects(model, secrets);
   superviseMonitor(new Supervisor(), model);

@@ -13,6 +13,7 @@ export function fillProject(
   project: ProjectModel | undefined,
   opened: boolean,
   secrets: Values["secrets"],
+  proxy?: string,
 ): void {
   if (project?.git === undefined) return;
   const about = label("Project", project.id);
@@ -22,7 +23,7 @@ export function fillProject(
       console.error(`Note: ${about}: ${quoted(project.path)} was in use first, so nothing is cloned into it.`);
     return;
   }
-  const remote = new Remote(about, { ...project, git: project.git }, secrets);
+  const remote = new Remote(about, { ...project, git: project.git, proxy }, secrets);
   let commit: string;
   try {
     remote.download((commit = remote.resolve()));

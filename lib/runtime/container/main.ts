@@ -3,12 +3,14 @@ import { posix } from "node:path";
 import { own } from "../../model/collections";
 import { isHorizonError, quoted } from "../../model/faults";
 import type { Model } from "../../model/model";
-import { type BrainSpec, SPEC_VERSION } from "../../targets/container/brain-spec";
+import type { BrainSpec } from "../../targets/container/brain-spec";
+import type { CompanionSpec } from "../../targets/container/companion";
 import { installDigest } from "../../targets/container/digests";
-import { DIGEST_VARIABLE, IMAGE, LAYOUT_VARIABLE } from "../../targets/container/image-paths";
+import { DIGEST_VARIABLE, IMAGE, LAYOUT_VARIABLE, SPEC_VERSION } from "../../targets/container/image-paths";
 import { EXIT, type Report, reportOf } from "../../targets/host/report";
 import { finish } from "../commands/finish";
 import { adminCommands } from "./admin";
+import { companionCommands } from "./companion";
 import { ownCommands } from "./own";
 import { sharedCommands } from "./shared";
 import { type Call, type Command, stopContainer } from "./site";
@@ -32,6 +34,12 @@ Exit status: 0 clean, 2 changes pending or a rule violated, 1 error.
 `;
 
 const readJson = <T>(path: string): T => JSON.parse(readFileSync(path, "utf8")) as T;
+
+function readSpec<Spec extends { version: number }>(path: string): Spec {
+  const spec = readJson<Spec>(path);
+  if (spec.version === SPEC_VERSION) return spec;
+  return stopContainer("image", "it is from another version of horizon-iac than its managed files", "build it again");
+}
 
 /** The brain image's last build step. */
 function unpack(): number {
@@ -64,10 +72,12 @@ function withDigest(digest: string, commands: Record<string, Command>): Record<s
 /** What is mounted says which kind of container this is. */
 function commandsHere(): Record<string, Command> {
   if (existsSync(IMAGE.brainSpec)) {
-    const spec = readJson<BrainSpec>(IMAGE.brainSpec);
-    if (spec.version !== SPEC_VERSION)
-      stopContainer("image", "it is from another version of horizon-iac than its managed files", "build it again");
+    const spec = readSpec<BrainSpec>(IMAGE.brainSpec);
     return withDigest(spec.digest, ownCommands(spec));
+  }
+  if (existsSync(IMAGE.companionSpec)) {
+    const spec = readSpec<CompanionSpec>(IMAGE.companionSpec);
+    return withDigest(spec.digest, companionCommands(spec));
   }
   if (existsSync(IMAGE.adminSpec)) return adminCommands(readJson<Model>(IMAGE.adminSpec));
   if (!existsSync(IMAGE.admin))

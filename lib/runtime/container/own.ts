@@ -3,7 +3,7 @@ import { posix } from "node:path";
 import { jobLabel, quoted, refuse } from "../../model/faults";
 import { routesOf, secretUsesOf, webhooksOf } from "../../model/model";
 import { isBelow } from "../../model/paths";
-import { BRAND, OWN_STATE, workspaceOf } from "../../posture/layout";
+import { OWN_STATE, workspaceOf } from "../../posture/layout";
 import { type BrainSpec, launcherName } from "../../targets/container/brain-spec";
 import { IMAGE } from "../../targets/container/image-paths";
 import { EXIT, type Report } from "../../targets/host/report";
@@ -16,24 +16,23 @@ import { report } from "./job";
 import { operatorCommands } from "./operate";
 import { preparePod } from "./prepare";
 import { proveContainer } from "./proof";
+import { postByProxy } from "./proxy-post";
+import { logRecord } from "./records";
 import { brainIn, type Call, type Command, jobOf, type Site } from "./site";
 import { Supervisor } from "./supervisor";
 import { readParams, readSecrets } from "./values";
 
-function ownSite({ install, brain, secretFiles }: BrainSpec): Site {
+function ownSite({ install, brain, secretFiles, companion }: BrainSpec): Site {
   const webhooks = brain.jobs.flatMap(webhooksOf);
   const params = webhooks.flatMap((one) => (typeof one === "object" && "param" in one ? one.param : []));
   return {
     install,
     brains: [brain],
     state: `${workspaceOf(install.root, brain.name)}/${OWN_STATE}`,
-    // The audit volume is out of reach, so records go to the container's log.
     record: (fields) => {
-      if (fields.event === "operator_command") return;
-      console.log(
-        JSON.stringify({ ts: new Date(), source: BRAND, horizon_root: install.root, ...fields, format_version: 1 }),
-      );
+      if (fields.event !== "operator_command") logRecord(install.root, fields);
     },
+    post: companion?.limited ? postByProxy : undefined,
     values: () => ({ params: readParams(params), secrets: readSecrets(secretFiles) }),
     launch: (_, job, terminal) => {
       const folder = mkdtempSync("/tmp/horizon_aios_");
@@ -48,9 +47,9 @@ function ownSite({ install, brain, secretFiles }: BrainSpec): Site {
   };
 }
 
-function serve(spec: BrainSpec, site: Site): Report | number {
+async function serve(spec: BrainSpec, site: Site): Promise<Report | number> {
   rmSync(IMAGE.brainReady, { force: true });
-  const report = proveContainer(spec);
+  const report = await proveContainer(spec);
   if (report.status !== EXIT.clean) return report;
   finish({ ...report, command: "serve" }, false);
   try {
@@ -87,7 +86,7 @@ export function ownCommands(spec: BrainSpec): Record<string, Command> {
     return refuse({ construct: jobLabel(brain, name), field: "run", problem: "runs in a container of its own", fix });
   };
   const provenJob: Command = async (call) => {
-    const proof = proveContainer(spec);
+    const proof = await proveContainer(spec);
     const unprepared = unlessMissing(() => readFileSync(IMAGE.unprepared, "utf8"));
     mkdirSync(site.state, { recursive: true, mode: 0o700 });
     if (proof.status === EXIT.clean && unprepared === undefined) return job(call);
@@ -115,7 +114,7 @@ export function ownCommands(spec: BrainSpec): Record<string, Command> {
   return {
     serve: () => serve(spec, site),
     prepare: ({ operands }) => preparePod(spec, operands.length > 0),
-    verify: () => proveContainer(spec),
+    verify: () => proveContainer(spec, true),
     export: exportWork,
     import: (call) => unpackWork(workOf(spec, site, call)),
     job: provenJob,

@@ -2,9 +2,10 @@ import { existsSync, mkdirSync, openSync, writeFileSync } from "node:fs";
 import { isHorizonError } from "../../model/faults";
 import { layoutOf } from "../../posture/layout";
 import type { BrainSpec } from "../../targets/container/brain-spec";
+import { PROXY_PORT } from "../../targets/container/companion";
 import { IMAGE, STAGED, STAGING } from "../../targets/container/image-paths";
 import { EXIT } from "../../targets/host/report";
-import { SYSTEM, WORKSPACE } from "../../targets/kubernetes/names";
+import { companionObjectName, serviceVariable, SYSTEM, WORKSPACE } from "../../targets/kubernetes/names";
 import { codeOf } from "../system/descriptors";
 import { attempt, run } from "../system/programs";
 import { fillProject } from "./clone";
@@ -25,8 +26,14 @@ function lockClaim(claim: string, uid: number): void {
   }
 }
 
+function proxyOf({ brain, companion }: BrainSpec): string | undefined {
+  const host = process.env[serviceVariable(companionObjectName(brain.name))];
+  return companion?.limited && host ? `http://${host}:${PROXY_PORT}` : undefined;
+}
+
 /** A pod's first container. It has the brain's uid, and none of the brain's files or variables. */
-export function preparePod({ install, uid, projectFolders, secretFiles }: BrainSpec, forJob: boolean): number {
+export function preparePod(spec: BrainSpec, forJob: boolean): number {
+  const { install, uid, projectFolders, secretFiles } = spec;
   const system = `${STAGING}/${SYSTEM}/${STAGED.system}`;
   // After a node's restart the copy is still there, closed to its owner.
   attempt(["chmod", "-R", "u+rwX", system]);
@@ -40,7 +47,7 @@ export function preparePod({ install, uid, projectFolders, secretFiles }: BrainS
   for (const { folder, project } of projectFolders) {
     mkdirSync(folder, { recursive: true });
     try {
-      fillProject(folder, project, existsSync(`${folder}.opened`), secrets);
+      fillProject(folder, project, existsSync(`${folder}.opened`), secrets, proxyOf(spec));
     } catch (error) {
       if (!forJob || !isHorizonError(error)) throw error;
       writeFileSync(IMAGE.unprepared, error.message);

@@ -8,6 +8,7 @@ import { containerProbes } from "../../targets/container/expectations";
 import { EXIT, type Finding, type Report, reportOf } from "../../targets/host/report";
 import { tryAccess } from "../proof/probe";
 import { unlessMissing } from "../system/descriptors";
+import { companionChecks, confinementChecks } from "./network-proof";
 
 /** What container runtimes, device plugins and identity webhooks mount by themselves. */
 const RUNTIMES_OWN = [
@@ -25,7 +26,7 @@ const RUNTIMES_OWN = [
   ...["/run/secrets/eks.amazonaws.com", "/run/secrets/pods.eks.amazonaws.com", "/run/secrets/azure", "/vault/secrets"],
 ];
 
-type Check = Omit<Finding, "who" | "declaration"> & { readonly about?: string; readonly allowed?: boolean };
+export type Check = Omit<Finding, "who" | "declaration"> & { readonly about?: string; readonly allowed?: boolean };
 
 function mountTable(): { path: string; readOnly: boolean }[] {
   return readFileSync("/proc/self/mountinfo", "utf8")
@@ -107,10 +108,11 @@ function* contentChecks({ managed }: BrainSpec): Iterable<Check> {
   }
 }
 
-/** Runs as the brain, in its own container. */
-export function proveContainer(spec: BrainSpec): Report {
+/** Runs as the brain, in its own container. A companion that is down stops no start, so only `verify` tries it. */
+export async function proveContainer(spec: BrainSpec, withCompanion: boolean = false): Promise<Report> {
   const { name } = spec.brain;
   const checks = [processChecks, mountChecks, accessChecks, contentChecks].flatMap((some) => [...some(spec)]);
+  checks.push(...(await Promise.all([confinementChecks(spec), withCompanion ? companionChecks(spec) : []])).flat());
   const findings = checks
     .filter(({ expected, seen }) => expected !== seen)
     .map(({ about = label("Brain", name), allowed, ...check }): Finding => ({

@@ -5,6 +5,7 @@ import type { Model, Values } from "../../model/model";
 import type { BrainSpec, JobSpec } from "../../targets/container/brain-spec";
 import type { Report } from "../../targets/host/report";
 import type { Fields } from "../audit/chain";
+import type { Post } from "../audit/job-results";
 
 export type Resident = Pick<BrainSpec["brain"], "name" | "harness" | "secrets" | "jobs">;
 
@@ -24,6 +25,7 @@ export interface Site {
   readonly state: string;
   readonly record: (fields: Fields) => void;
   readonly values: () => Values;
+  readonly post?: Post;
   /** Unless it is for a terminal, the process leads a session of its own. */
   readonly launch: (brain: Resident, job: JobSpec | undefined, terminal: boolean) => Launch;
 }

@@ -1,4 +1,4 @@
-import { type ChildProcess, spawn } from "node:child_process";
+import { type ChildProcess, type IOType, spawn } from "node:child_process";
 import { once } from "node:events";
 import { statSync, writeFileSync } from "node:fs";
 import { Cron } from "croner";
@@ -33,7 +33,7 @@ export class Supervisor {
   /** With `stamp`, a run that was missed since that file was written is made up for now. */
   schedule(argv: readonly string[], cron: string, timezone?: string, stamp?: string): void {
     const note = (): void => void (stamp && writeFileSync(stamp, `${new Date().toISOString()}\n`));
-    const fire = (): void => (note(), this.start(argv));
+    const fire = (): void => (note(), void this.start(argv));
     const timer = new Cron(cron, { timezone }, fire);
     const last = stamp === undefined ? undefined : statSync(stamp, { throwIfNoEntry: false })?.mtime;
     const due = last && timer.nextRun(last);
@@ -54,23 +54,29 @@ export class Supervisor {
 
   /** The container ends when this does, and with its status. */
   lead(argv: readonly string[], env?: NodeJS.ProcessEnv): void {
-    this.start(argv, (status) => void this.stop(status), env, "inherit");
+    this.start(argv, (status) => void this.stop(status), env, ["inherit", "inherit"]);
+  }
+
+  /** The container fails when this ends. Its output is the caller's to read. */
+  need(argv: readonly string[]): ChildProcess | undefined {
+    return this.start(argv, (status) => void this.stop(status || 1), undefined, ["ignore", "pipe"]);
   }
 
   private start(
     [program = "", ...args]: readonly string[],
     ended?: (status: number) => void,
     env?: NodeJS.ProcessEnv,
-    input: "inherit" | "ignore" = "ignore",
-  ): void {
-    if (this.stopping) return;
-    const child = spawn(program, args, { env, stdio: [input, "inherit", "inherit"] });
+    streams: [input: IOType, output: IOType] = ["ignore", "inherit"],
+  ): ChildProcess | undefined {
+    if (this.stopping) return undefined;
+    const child = spawn(program, args, { env, stdio: [...streams, "inherit"] });
     this.children.add(child);
     child.on("error", ({ message }) => console.error(`${program}: ${message}`));
     child.on("close", (code, signal) => {
       this.children.delete(child);
       if (!this.stopping) ended?.(statusOf(code, signal));
     });
+    return child;
   }
 
   private async stop(status: number): Promise<void> {

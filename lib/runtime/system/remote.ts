@@ -12,7 +12,10 @@ const CLONE_TIMEOUT = 30 * 60_000;
 /** Git, without the hooks of whatever repository or template it meets. */
 export const GIT = ["git", "-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false", "-c", "gc.auto=0"];
 
-export type RemoteProps = Pick<ProjectModel, "ref" | "deployKey" | "hostKey"> & { readonly git: string };
+export type RemoteProps = Pick<ProjectModel, "ref" | "deployKey" | "hostKey"> & {
+  readonly git: string;
+  readonly proxy?: string;
+};
 
 /** A repository that a declaration names. Root only ever runs git on its own private copy of it. */
 export class Remote {
@@ -72,6 +75,7 @@ export class Remote {
     const { deployKey, hostKey } = this.props;
     const privateKey = deployKey === undefined ? undefined : own(this.secrets, deployKey);
     return (this.environment ??= {
+      ...(this.props.proxy && { http_proxy: this.props.proxy, https_proxy: this.props.proxy }),
       GIT_TERMINAL_PROMPT: "0",
       GIT_SSH_COMMAND: join([
         "ssh",

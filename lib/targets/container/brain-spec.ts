@@ -13,10 +13,9 @@ import { provisionRecord } from "../../workspace/records";
 import { programsOf } from "../../workspace/software";
 import { renderLauncher } from "../host/render/launcher";
 import { rulesForBrains } from "./brain-rights";
+import { type CompanionLink, linkOf } from "./companion";
 import { brainDigest } from "./digests";
-import { IMAGE } from "./image-paths";
-
-export const SPEC_VERSION = 1;
+import { IMAGE, SPEC_VERSION } from "./image-paths";
 
 /** A job without its prompt or command, which are in its launcher. */
 export type JobSpec = Omit<JobModel, "prompt" | "command">;
@@ -53,6 +52,7 @@ export interface BrainSpec extends Housing {
   readonly managed: Readonly<Record<string, string>>;
   /** The folders of the pinned programs that the image must hold. */
   readonly programs: readonly string[];
+  readonly companion?: CompanionLink;
 }
 
 export interface ManagedFiles {
@@ -103,6 +103,7 @@ export function managedFilesOf(model: Model, brain: BrainModel, housing: Housing
     brain: { name, harness, secrets, grants, jobs: jobs.map(({ prompt, command, ...job }) => job) },
     managed: Object.fromEntries(contents.map(([path, content]) => [path, digestOf(content)])),
     programs: programsOf({ ...model, brains: [brain] }).map(({ folder }) => folder),
+    companion: linkOf(brain),
     ...housing,
   };
   const kit = [...kitFiles(model, brain, IMAGE.kit), ...filesBelow(KIT.memory, brain.memory)];

@@ -5,16 +5,16 @@ import { scopesOf } from "../../workspace/scopes";
 
 /* A container proves what it was told. These say whether it was told the declaration that the user has now. */
 
-const short = (value: unknown): string => digestOf(JSON.stringify(value)).slice(0, 32);
+export const shortDigest = (value: unknown): string => digestOf(JSON.stringify(value)).slice(0, 32);
 
 export function brainDigest(model: Model, brain: BrainModel): string {
   const { root, posture, harnesses, teamFlags } = model;
   const { pod, hostLabels, operators, sshKeys, protect, renamedFrom, ...told } = brain;
   const scopes = scopesOf(model, brain).map(({ instructions, models, teams }) => [instructions, models, teams]);
-  return short([root, posture, harnesses, teamFlags, scopes, own(model.templates, brain.template ?? ""), told]);
+  return shortDigest([root, posture, harnesses, teamFlags, scopes, own(model.templates, brain.template ?? ""), told]);
 }
 
 /** Of the shared layout, where the image holds the whole declaration. */
 export function installDigest({ source, forked, adminPod, ...model }: Model): string {
-  return short(model);
+  return shortDigest(model);
 }

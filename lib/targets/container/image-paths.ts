@@ -4,6 +4,9 @@ const PROGRAMS = "/usr/local/lib/horizon_aios";
 const ADMIN = "/usr/share/horizon_aios";
 const RUN = "/run/horizon_aios";
 
+/** Of what a container is told. An image refuses another. */
+export const SPEC_VERSION = 1;
+
 /** Where things are in our images and containers. */
 export const IMAGE = {
   programs: PROGRAMS,
@@ -31,6 +34,7 @@ export const IMAGE = {
   brainSpec: `${HOST.config}/brain.json`,
   kit: `${HOST.config}/kit`,
   adminSpec: `${HOST.config}/admin.json`,
+  companionSpec: `${HOST.config}/companion.json`,
   brainReady: "/tmp/.horizon_aios_ready",
   /** Why a job's pod lacks a clone. Its first container leaves this for the job, which can report it. */
   unprepared: "/tmp/.horizon_aios_unprepared",

@@ -1,6 +1,10 @@
 export const LABELS = {
   install: "horizon.aios/install",
   brain: "horizon.aios/brain",
+  /** On a companion, the brain that it serves. */
+  companion: "horizon.aios/companion",
+  /** In Docker, on a brain that has no way out but its companion. */
+  egress: "horizon.aios/egress",
   layout: "horizon.aios/layout",
   job: "horizon.aios/job",
   /** Docker's counterpart of a namespace. */

@@ -7,6 +7,7 @@ import { mergePosture } from "../../posture/overrides";
 import { RIGHTS, WRITE } from "../../posture/rights";
 import { BRAINS, HUMANS } from "../../posture/rules";
 import { valueVariable } from "./image-paths";
+import { checkNetworks } from "./network-support";
 
 /** One container for all brains, a Docker container for each, or a pod for each. */
 export type Housed = "shared" | "containers" | "pods";
@@ -94,6 +95,9 @@ export function checkSupport(model: Model, housed: Housed): Verdict {
       fix: "remove it",
     });
   }
+  const ofNetworks = checkNetworks(housed === "shared" ? [] : model.brains, housed === "pods");
+  verdict.faults.push(...ofNetworks.faults);
+  verdict.warnings.push(...ofNetworks.warnings);
   return verdict;
 }
 

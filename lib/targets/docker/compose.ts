@@ -1,4 +1,4 @@
-import { own } from "../../model/collections";
+import { mapValues, own } from "../../model/collections";
 import { digestOf } from "../../model/digest";
 import type { Values } from "../../model/model";
 import type { Param } from "../../model/param";
@@ -6,7 +6,7 @@ import { type Artifact, textArtifact, yamlArtifact } from "../artifact";
 import { IMAGE, valueVariable } from "../container/image-paths";
 import { LABELS } from "../container/labels";
 import type { Mount } from "./mounts";
-import { ADMIN, type Container, STOP_SECONDS, type Topology } from "./topology";
+import { type Container, STOP_SECONDS, type Topology } from "./topology";
 
 export interface ComposeInputs {
   readonly file: string;
@@ -19,10 +19,6 @@ export interface ComposeInputs {
 /** Compose interpolates every string. */
 const literal = (text: string): string => text.replaceAll("$", "$$$$");
 const DEPLOYMENT = { [LABELS.deployment]: "${COMPOSE_PROJECT_NAME}" };
-
-function mapValues<From, To>(record: Readonly<Record<string, From>>, map: (value: From) => To): Record<string, To> {
-  return Object.fromEntries(Object.entries(record).map(([key, value]) => [key, map(value)]));
-}
 
 /**
  * Compose cannot mount one file of a volume, so it takes a copy that lies beside the Compose file. The content names
@@ -41,7 +37,7 @@ function mountOf(container: Container, { volume, target, readOnly, file }: Mount
 }
 
 function serviceOf(container: Container, builds: boolean, { images, params }: ComposeInputs): object {
-  const { name, image, secrets } = container;
+  const { image, secrets } = container;
   const valueOf = (value: string | Param): string => {
     const text = typeof value === "string" ? value : own(params, value.param);
     return text === undefined
@@ -51,7 +47,7 @@ function serviceOf(container: Container, builds: boolean, { images, params }: Co
   return {
     image: `\${HORIZON_${image.toUpperCase()}_IMAGE:-${images[image]}}`,
     build: builds ? { context: ".", target: image } : undefined,
-    depends_on: name === ADMIN ? undefined : { [ADMIN]: { condition: "service_healthy" } },
+    depends_on: Object.fromEntries(container.after.map((other) => [other, { condition: "service_healthy" }])),
     restart: "unless-stopped",
     stop_grace_period: `${STOP_SECONDS}s`,
     user: container.user,
@@ -65,27 +61,33 @@ function serviceOf(container: Container, builds: boolean, { images, params }: Co
     security_opt: ["no-new-privileges:true"],
     tmpfs: Object.entries(container.tmpfs).map((pair) => pair.join(":")),
     volumes: container.mounts.map((mount) => mountOf(container, mount)),
-    networks: [name],
+    networks: mapValues(container.networks, (aliases) => ({ aliases })),
+    dns: container.dns,
     environment: mapValues(container.environment, valueOf),
     secrets: secrets.map((source) => ({ source, target: `${IMAGE.secrets}/${source}` })),
     labels: { ...container.labels, ...DEPLOYMENT },
   };
 }
 
-export function composeFiles({ admin, brains, volumes }: Topology, inputs: ComposeInputs): Artifact[] {
-  const containers = [admin, ...brains];
+export function composeFiles({ admin, others, networks, volumes }: Topology, inputs: ComposeInputs): Artifact[] {
+  const containers = [admin, ...others];
   const labels = { ...admin.labels, ...DEPLOYMENT };
   const document = {
     name: inputs.project,
     // Two services that build one image would race.
     services: Object.fromEntries(containers.map((one, index) => [one.name, serviceOf(one, index < 2, inputs)])),
-    networks: Object.fromEntries(containers.map(({ name }) => [name, { labels }])),
+    networks: Object.fromEntries(
+      networks.map(({ name, internal, options }) => [
+        name,
+        { labels, ...(internal && { internal, enable_ipv6: false, driver_opts: options }) },
+      ]),
+    ),
     volumes: Object.fromEntries(volumes.map((name) => [name, { labels }])),
     secrets: Object.fromEntries(admin.secrets.map((name) => [name, { environment: valueVariable("SECRET", name) }])),
   };
   const start = `Start or update: docker compose -f ${inputs.file} up --build --detach --wait --remove-orphans`;
   const copies = new Map(
-    brains.flatMap((brain) =>
+    others.flatMap((brain) =>
       brain.mounts.flatMap(({ file }) =>
         file === undefined ? [] : [[copyOf(brain, file), brain.files[file] ?? ""] as const],
       ),

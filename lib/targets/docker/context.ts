@@ -1,12 +1,15 @@
 import { readFileSync } from "node:fs";
 import { posix } from "node:path";
 import { join } from "shlex";
-import type { Model } from "../../model/model";
+import type { BrainModel, Model } from "../../model/model";
 import { ADMIN_ID } from "../../model/uid";
+import { destinationsOf } from "../../network/brain-network";
 import { BRAND } from "../../posture/layout";
 import { KIT } from "../../workspace/kit-paths";
+import type { Requirement } from "../../workspace/programs";
 import { packagesOf, programsOf } from "../../workspace/software";
 import { type Artifact, textArtifact } from "../artifact";
+import { networkParams, relaysOf } from "../container/companion";
 import { IMAGE } from "../container/image-paths";
 import { brainLayerOf, encodeFiles } from "../container/layer";
 import { HOST } from "../host/host-paths";
@@ -41,8 +44,15 @@ trap 'kill $child; wait $child; exit' TERM INT
 wait $child
 `;
 
+const SQUID: Requirement = ["squid", "squid", "squid"];
+const HAPROXY: Requirement = ["haproxy", "haproxy ca-certificates", "haproxy ca-certificates"];
+
+/** For a gateway or a relay. A param may hold an address. */
+const needsHaproxy = (brain: BrainModel): boolean =>
+  brain.apis.length + networkParams(brain).length + relaysOf(brain, destinationsOf(brain, {}, [])).size > 0;
+
 function packagesScript(whole: Model): string {
-  const { projects } = whole;
+  const { projects, brains } = whole;
   const packages = packagesOf(whole);
   const steps = [
     ...(packages.length > 0
@@ -50,10 +60,14 @@ function packagesScript(whole: Model): string {
       : []),
     ...programsOf(whole).map(programScript),
   ];
-  const requirements = baseRequirements(
-    projects.filter(({ git }) => git !== undefined),
-    false,
-  );
+  const requirements = [
+    ...baseRequirements(
+      projects.filter(({ git }) => git !== undefined),
+      false,
+    ),
+    ...(brains.some(({ egress }) => egress) ? [SQUID] : []),
+    ...(brains.some(needsHaproxy) ? [HAPROXY] : []),
+  ];
   return `#!/bin/sh
 ${HEADER} A base image that has it all needs no network.
 set -eu

@@ -3,8 +3,10 @@ import { unique } from "../../model/collections";
 import { digestOf } from "../../model/digest";
 import { type BrainModel, handedSecretNames, type Model } from "../../model/model";
 import { ancestorsOf, isWithin } from "../../model/paths";
+import { usesNetwork } from "../../network/brain-network";
 import { layoutOf, workspaceOf } from "../../posture/layout";
 import { type ManagedFiles, managedFilesOf } from "../container/brain-spec";
+import { companionSpec } from "../container/companion";
 import { IMAGE } from "../container/image-paths";
 
 export interface Mount {
@@ -21,6 +23,10 @@ export const SCRATCH = ["/tmp", "/var/tmp"];
 const writable = (volume: string, target: string): Mount => ({ volume, target, readOnly: false });
 
 export const managedVolume = (brain: string): string => `managed-${brain}`;
+/** No brain's name has a dash. */
+export const companionName = (brain: string): string => `${brain}-egress`;
+/** Its name on the brain's network. A brain's own name may be no valid host name. */
+export const COMPANION_HOST = "horizon-aios-egress";
 export const secretFileName = (secret: string): string => `secret-${secret}`;
 const workspaceMount = (root: string, brain: string): Mount => writable(`workspace-${brain}`, workspaceOf(root, brain));
 
@@ -58,7 +64,17 @@ export function adminMounts(model: Model): Mount[] {
       workspaceMount(model.root, name),
       writable(managedVolume(name), `${IMAGE.managedVolumes}/${name}`),
     ]),
+    ...model.brains
+      .filter(usesNetwork)
+      .map(({ name }) => companionName(name))
+      .map((name) => writable(managedVolume(name), `${IMAGE.managedVolumes}/${name}`)),
   ];
+}
+
+/** What a companion's managed volume holds, beside the keys. */
+export function companionFiles(model: Model, brain: BrainModel): Record<string, string> {
+  const fileOf = (secret: string): string => `${IMAGE.managed}/${secretFileName(secret)}`;
+  return { [posix.basename(IMAGE.companionSpec)]: companionSpec(model, brain, fileOf, COMPANION_HOST) };
 }
 
 /** Gives the mounts and managed files of each brain's own container. */

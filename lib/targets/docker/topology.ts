@@ -1,13 +1,25 @@
 import { unique } from "../../model/collections";
-import { digestOf } from "../../model/digest";
 import { type BrainModel, handedSecretNames, type Model, paramNames, secretNames } from "../../model/model";
 import type { Param } from "../../model/param";
 import { BRAINS_GID, uidOfBrain } from "../../model/uid";
+import { usesNetwork } from "../../network/brain-network";
 import { workspaceOf } from "../../posture/layout";
-import { containerEnvironment, paramVariables } from "../container/environment";
-import { type ContainerLayout, LAYOUT_VARIABLE } from "../container/image-paths";
+import { COMPANION_ID, networkParams } from "../container/companion";
+import { shortDigest } from "../container/digests";
+import { companionEnvironment, containerEnvironment, paramVariables } from "../container/environment";
+import { type ContainerLayout, IMAGE, LAYOUT_VARIABLE } from "../container/image-paths";
 import { LABELS } from "../container/labels";
-import { adminMounts, housingOf, type Mount, SCRATCH, sharedMounts } from "./mounts";
+import {
+  adminMounts,
+  COMPANION_HOST,
+  companionFiles,
+  companionName,
+  housingOf,
+  managedVolume,
+  type Mount,
+  SCRATCH,
+  sharedMounts,
+} from "./mounts";
 
 /** No brain can have this name. */
 export const ADMIN = "admin";
@@ -20,10 +32,36 @@ export const START_SECONDS = 900;
 /** A job gets 20 seconds to end, and then its result is sent. */
 export const STOP_SECONDS = 45;
 
-/** A container, whichever of Compose, Pulumi and Terraform creates it. Each has a network of its own name. */
+export interface Network {
+  readonly name: string;
+  readonly internal: boolean;
+  /** The bridge driver's. */
+  readonly options?: Readonly<Record<string, string>>;
+}
+
+/** The companions' way out. They listen only on their brains' networks, so they can share it. */
+const OUTSIDE: Network = { name: "egress-outside", internal: false };
+/** Docker's resolver passes on what it does not know, from an internal network too. Here that ends in the container. */
+export const NO_RESOLVER = "127.0.0.1";
+/** An internal network still reaches the daemon's machine at the bridge's address. With this it has none. */
+export const NO_BRIDGE_ADDRESS = "com.docker.network.bridge.inhibit_ipv4";
+
+/** A closed one has another name, as Compose would keep an existing network as it is. */
+function networkOf({ name, egress }: BrainModel): Network {
+  return egress
+    ? { name: `${name}-closed`, internal: true, options: { [NO_BRIDGE_ADDRESS]: "true" } }
+    : { name, internal: false };
+}
+
+/** A container, whichever of Compose, Pulumi and Terraform creates it. */
 export interface Container {
   readonly name: string;
   readonly image: "admin" | "brain";
+  /** By name, its aliases there. The first is its main one. */
+  readonly networks: Readonly<Record<string, string[]>>;
+  readonly dns?: string[];
+  /** The containers that must be healthy first. The admin container fills the others' volumes. */
+  readonly after: readonly string[];
   readonly user?: string;
   readonly groups: readonly string[];
   readonly workingDir?: string;
@@ -46,8 +84,9 @@ export interface Container {
 
 export interface Topology {
   readonly admin: Container;
-  /** They start once the admin container is healthy, since it fills their volumes. */
-  readonly brains: readonly Container[];
+  /** The brains' containers, after their companions. */
+  readonly others: readonly Container[];
+  readonly networks: readonly Network[];
   readonly volumes: readonly string[];
 }
 
@@ -61,10 +100,35 @@ function limitsOf({ jobs }: BrainModel): Container["limits"] {
   };
 }
 
+/** A changed key does not replace it: the admin container rewrites the file, and it reloads. */
+function companionOf(model: Model, brain: BrainModel, admin: Container): Container {
+  const [name, files] = [companionName(brain.name), companionFiles(model, brain)];
+  return {
+    name,
+    image: "brain",
+    networks: { ...(brain.egress && { [OUTSIDE.name]: [] }), [networkOf(brain).name]: [COMPANION_HOST] },
+    after: [ADMIN],
+    user: `${COMPANION_ID}:${COMPANION_ID}`,
+    groups: [],
+    readOnly: true,
+    capabilities: [],
+    tmpfs: { "/tmp": "rw,noexec,nosuid,nodev,mode=1777" },
+    mounts: [{ volume: managedVolume(name), target: IMAGE.managed, readOnly: true }],
+    environment: paramVariables(networkParams(brain)),
+    secrets: [],
+    relayedSecrets: [],
+    limits: { megabytes: 512, processes: 128 },
+    labels: { ...admin.labels, [LABELS.companion]: brain.name, [LABELS.content]: shortDigest(files) },
+    files,
+  };
+}
+
 export function topologyOf(model: Model, layout: ContainerLayout): Topology {
   const admin: Container = {
     name: ADMIN,
     image: "admin",
+    networks: { [ADMIN]: [] },
+    after: [],
     groups: [],
     readOnly: false,
     capabilities: ROOT_CAPABILITIES,
@@ -82,6 +146,9 @@ export function topologyOf(model: Model, layout: ContainerLayout): Topology {
     return {
       name: brain.name,
       image: "brain",
+      networks: { [networkOf(brain).name]: [] },
+      dns: brain.egress && [NO_RESOLVER],
+      after: [ADMIN, ...(usesNetwork(brain) ? [companionName(brain.name)] : [])],
       user: `${uidOfBrain(brain)}:${uidOfBrain(brain)}`,
       groups: [`${BRAINS_GID}`],
       workingDir: workspaceOf(model.root, brain.name),
@@ -89,21 +156,36 @@ export function topologyOf(model: Model, layout: ContainerLayout): Topology {
       capabilities: [],
       tmpfs: Object.fromEntries(SCRATCH.map((path) => [path, "rw,exec,nosuid,nodev,mode=1777"])),
       mounts,
-      environment: containerEnvironment(model, brain),
+      environment: {
+        // Docker never answers for a name that it cannot pass on, and a lookup would wait 20 seconds.
+        ...(brain.egress && { RES_OPTIONS: "timeout:1" }),
+        ...containerEnvironment(model, brain),
+        ...companionEnvironment(brain, COMPANION_HOST),
+      },
       secrets: [],
       relayedSecrets: handedSecretNames(brain),
       limits: limitsOf(brain),
       labels: {
         ...admin.labels,
         [LABELS.brain]: brain.name,
-        [LABELS.content]: digestOf(JSON.stringify(files)).slice(0, 32),
+        [LABELS.content]: shortDigest(files),
+        ...(brain.egress && { [LABELS.egress]: "limited" }),
       },
       files,
     };
   };
+  const brains = layout === "shared" ? [] : model.brains;
   return {
     admin,
-    brains: layout === "shared" ? [] : model.brains.map(brainContainer),
+    others: [
+      ...brains.filter(usesNetwork).map((brain) => companionOf(model, brain, admin)),
+      ...brains.map(brainContainer),
+    ],
+    networks: [
+      { name: ADMIN, internal: false },
+      ...brains.map(networkOf),
+      ...(brains.some(({ egress }) => egress) ? [OUTSIDE] : []),
+    ],
     volumes: unique(admin.mounts.map(({ volume }) => volume)),
   };
 }

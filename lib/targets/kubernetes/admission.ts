@@ -10,6 +10,7 @@ import {
   AUDIT,
   BRAIN_SUFFIX,
   claimName,
+  COMPANION_SUFFIX,
   INSTALL,
   OUR_NAMES,
   policyName,
@@ -67,12 +68,15 @@ const mayName = (kind: string, path: string): string =>
 const isAllowed = (reference: string): string =>
   `(${reference} in variables.own || !(${reference} in variables.taken || ${reference}.matches(${cel(OUR_NAMES.replace("^", "/"))})))`;
 
-/** By brain label, what it names beyond its own objects. */
+/** By brain label, or `LABEL/egress` for a companion, what it names beyond its own objects. */
 export function foreignReferences(brains: readonly Workload[]): string {
   const isOurs = (reference: string): boolean => new RegExp(OUR_NAMES).test(reference.split("/")[1] ?? "");
   const entries = brains.map(
     ({ labels, pods }) =>
-      [labels[LABELS.brain] ?? "", unique(pods.flatMap(referencesOf)).filter((one) => !isOurs(one))] as const,
+      [
+        labels[LABELS.brain] ?? `${labels[LABELS.companion]}/egress`,
+        unique(pods.flatMap(referencesOf)).filter((one) => !isOurs(one)),
+      ] as const,
   );
   return cel(Object.fromEntries(entries.filter(([, references]) => references.length > 0)));
 }
@@ -83,13 +87,15 @@ function isolation({ model }: Deployment, brains: readonly Workload[]): object {
   const { system } = layoutOf(model.root);
   const variables = {
     brain: `object.metadata.?labels[?${cel(LABELS.brain)}].orValue('')`,
+    companion: `object.metadata.?labels[?${cel(LABELS.companion)}].orValue('')`,
+    owner: "variables.companion == '' ? variables.brain : variables.companion + '/egress'",
     account: "object.spec.?serviceAccountName.orValue('')",
     // The inverse of labelValueOf, and then brainObjectName.
-    name: `${cel(PREFIX)} + variables.brain.split('-')[0].replace('_', '-') + ${cel(BRAIN_SUFFIX)}`,
-    isAdmin: `variables.brain == '' && variables.account == ${cel(ADMIN_NAME)}`,
+    name: `${cel(PREFIX)} + (variables.brain + variables.companion).split('-')[0].replace('_', '-') + (variables.companion == '' ? ${cel(BRAIN_SUFFIX)} : ${cel(COMPANION_SUFFIX)})`,
+    isAdmin: `variables.owner == '' && variables.account == ${cel(ADMIN_NAME)}`,
     taken: `dyn(${cel(taken)})`,
     // A pod of the user's own may fill a named claim.
-    own: `variables.isAdmin ? ${cel([...[AUDIT, INSTALL].map((one) => `claim/${claimName(one, ADMIN_NAME)}`), `secret/${ADMIN_NAME}`, `configmap/${ADMIN_NAME}`, `configmap/${PARAMS_NAME}`])} : variables.brain == '' ? variables.taken.filter(r, r.startsWith('claim/')) : ['claim/${claimName(WORKSPACE, "' + variables.name + '")}', 'secret/' + variables.name, 'configmap/' + variables.name, 'configmap/${PARAMS_NAME}'] + dyn(${foreign})[?variables.brain].orValue([])`,
+    own: `variables.isAdmin ? ${cel([...[AUDIT, INSTALL].map((one) => `claim/${claimName(one, ADMIN_NAME)}`), `secret/${ADMIN_NAME}`, `configmap/${ADMIN_NAME}`, `configmap/${PARAMS_NAME}`])} : variables.owner == '' ? variables.taken.filter(r, r.startsWith('claim/')) : ['claim/${claimName(WORKSPACE, "' + variables.name + '")}', 'secret/' + variables.name, 'configmap/' + variables.name, 'configmap/${PARAMS_NAME}'] + dyn(${foreign})[?variables.owner].orValue([])`,
     volumes: "object.spec.?volumes.orValue([])",
     containers:
       "object.spec.containers + object.spec.?initContainers.orValue([]) + object.spec.?ephemeralContainers.orValue([])",
@@ -101,12 +107,15 @@ function isolation({ model }: Deployment, brains: readonly Workload[]): object {
       pick("variables.volumes", "configmap", "configMap.name"),
     ].join(" + "),
   };
+  const changes = (label: string): string =>
+    `object.metadata.?labels[?${cel(label)}] != oldObject.metadata.?labels[?${cel(label)}]`;
   const isPrepare = `o.name == ${cel(PREPARE.name)} && o.?command.orValue([]) == ${cel(PREPARE.command)} && !has(o.env) && !has(o.envFrom)`;
   const touchesSystem = `x.name == ${cel(SYSTEM)} || (x.mountPath + '/').startsWith(${cel(`${system}/`)})`;
   const validations: [expression: string, message: string][] = [
+    ["variables.brain == '' || variables.companion == ''", "a brain's pod may not be an egress pod too"],
     [
       `variables.mounted.all(r, ${isAllowed("r")})`,
-      "a pod may mount neither the audit volume nor a claim, secret or configuration that belongs to another brain",
+      "a pod may mount neither the audit volume nor a claim, secret or configuration that belongs to another brain or to an egress pod",
     ],
     [
       [
@@ -126,18 +135,18 @@ function isolation({ model }: Deployment, brains: readonly Workload[]): object {
           `${mayName("secret", "secretRef.name")} && ${mayName("configmap", "configMapRef.name")}`,
         ),
       ].join(" && "),
-      "a pod may not read a secret or configuration that belongs to another brain",
+      "a pod may not read a secret or configuration that belongs to another brain or to an egress pod",
     ],
     [
       `variables.brain == '' || variables.containers.all(o, (${isPrepare}) || o.?volumeMounts.orValue([]).all(x, !(${touchesSystem}) || x.?readOnly.orValue(false)))`,
       "a brain's system mount must be read-only",
     ],
     [
-      `variables.brain == '' ? variables.isAdmin || !variables.account.startsWith(${cel(PREFIX)}) : variables.account == variables.name`,
+      `variables.owner == '' ? variables.isAdmin || !variables.account.startsWith(${cel(PREFIX)}) : variables.account == variables.name`,
       "a brain's service account is for that brain's pods alone, and they may have no other",
     ],
     [
-      `variables.brain == '' || ${ofEach("variables.volumes", "projected.?sources", "!has(x.serviceAccountToken) || !x.serviceAccountToken.?audience.orValue('').matches('^$|^(https://)?kubernetes[.]default')")}`,
+      `variables.owner == '' || ${ofEach("variables.volumes", "projected.?sources", "!has(x.serviceAccountToken) || !x.serviceAccountToken.?audience.orValue('').matches('^$|^(https://)?kubernetes[.]default')")}`,
       "a brain's pod may not mount a token for the Kubernetes API",
     ],
   ];
@@ -147,7 +156,7 @@ function isolation({ model }: Deployment, brains: readonly Workload[]): object {
     matchConditions: [
       {
         name: "spec-or-owner-changes",
-        expression: `oldObject == null || object.spec != oldObject.spec || object.metadata.?labels[?${cel(LABELS.brain)}] != oldObject.metadata.?labels[?${cel(LABELS.brain)}]`,
+        expression: `oldObject == null || object.spec != oldObject.spec || ${[LABELS.brain, LABELS.companion].map(changes).join(" || ")}`,
       },
     ],
     variables: Object.entries(variables).map(([name, expression]) => ({ name, expression })),

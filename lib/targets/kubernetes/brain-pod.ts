@@ -4,11 +4,13 @@ import { type BrainModel, handedSecretNames, type JobModel, type PodModel, secre
 import { brainPodProps } from "../../model/pod-schema";
 import { canonicalQuantity } from "../../model/quantity";
 import { BRAINS_GID, uidOfBrain } from "../../model/uid";
+import { usesNetwork } from "../../network/brain-network";
 import { layoutOf, workspaceOf } from "../../posture/layout";
 import { type ManagedFiles, managedFilesOf } from "../container/brain-spec";
 import { containerEnvironment } from "../container/environment";
 import { IMAGE, STAGED, STAGING } from "../container/image-paths";
 import { SCRATCH } from "../docker/mounts";
+import { companionEnv } from "./companion";
 import { configMapItems } from "./config-map";
 import type { Deployment } from "./deployment";
 import { brainObjectName, daemonContainerName, MAIN_CONTAINER, SYSTEM, WORKSPACE } from "./names";
@@ -23,7 +25,7 @@ export const OUR_VOLUMES = new RegExp(
   `^(${[SYSTEM, MANAGED, TEMPORARY, WORKSPACE, CLONES].join("|")}|(secret|claim)-[0-9a-f]{8})$`,
 );
 
-const DEFAULT_POD: PodModel = { id: "pod", ...brainPodProps.parse({}) };
+export const DEFAULT_POD: PodModel = { id: "pod", ...brainPodProps.parse({}) };
 
 /** The pod of a brain, and the pods of its jobs. They differ only in their containers. */
 export class BrainPodSpecs {
@@ -125,6 +127,7 @@ export class BrainPodSpecs {
       workingDir: workspaceOf(deployment.model.root, brain.name),
       env: [
         ...envOf(deployment, containerEnvironment(deployment.model, { ...brain, jobs })),
+        ...companionEnv(brain),
         ...this.secrets.envOf(secretUsesOf(brain, job)),
       ],
       resources: resourcesOf(this.pod.resources),
@@ -181,6 +184,7 @@ export class BrainPodSpecs {
     const writesClaim = this.projects.volumes.some((volume) => !volume.persistentVolumeClaim?.readOnly);
     return {
       securityContext: nonRoot(uidOfBrain(this.brain), [BRAINS_GID], writesClaim ? BRAINS_GID : undefined),
+      enableServiceLinks: usesNetwork(this.brain),
       initContainers: [...beside, this.prepare(passwd, prepareArgs)],
       containers,
       volumes: [

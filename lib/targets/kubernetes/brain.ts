@@ -2,12 +2,13 @@ import type { CronJobSpec } from "kubernetes-types/batch/v1";
 import type { PodSpec } from "kubernetes-types/core/v1";
 import { digestOf } from "../../model/digest";
 import type { BrainModel, JobModel } from "../../model/model";
+import { usesNetwork } from "../../network/brain-network";
 import { LABELS, labelValueOf } from "../container/labels";
 import { BrainPodSpecs } from "./brain-pod";
 import { configMapData } from "./config-map";
 import { type Deployment, type KubernetesObject, metadataOf, resolveAll, unlessEmpty } from "./deployment";
-import { claimName, COMPONENT_LABEL, jobObjectName, MAIN_CONTAINER, WORKSPACE } from "./names";
-import { outboundPolicy } from "./network";
+import { claimName, companionObjectName, COMPONENT_LABEL, jobObjectName, MAIN_CONTAINER, WORKSPACE } from "./names";
+import { outboundPolicy, rulesOfBrain } from "./network";
 import { type PodParts, podTemplate, serviceAccount, statefulSet } from "./workload";
 
 /** One workload's objects. Its Secret is not among them: only an engine has the values. */
@@ -18,6 +19,8 @@ export interface Workload {
   /** What the Secret of the same name must hold. */
   readonly secrets: readonly string[];
   readonly pods: readonly PodSpec[];
+  /** The workload that must be there before its pods. */
+  readonly needs?: string;
 }
 
 export const SECRET_VERSION = "horizon.aios/secret-version";
@@ -55,6 +58,7 @@ export function brainWorkload(deployment: Deployment, brain: BrainModel): Worklo
   return {
     name,
     labels: ofBrain,
+    needs: usesNetwork(brain) ? companionObjectName(brain.name) : undefined,
     secrets: specs.secrets.ownAmong(specs.secretNames()),
     pods: [main.spec, ...jobs.map(({ spec }) => spec)],
     objects: [
@@ -63,7 +67,7 @@ export function brainWorkload(deployment: Deployment, brain: BrainModel): Worklo
         annotations: unlessEmpty(resolveAll(deployment, settings.serviceAccountAnnotations)),
       }),
       { apiVersion: "v1", kind: "ConfigMap", metadata, ...configMapData(managed) },
-      outboundPolicy(deployment, name, ofBrain, settings),
+      outboundPolicy(deployment, name, ofBrain, settings, rulesOfBrain(brain)),
       statefulSet(deployment, main, [WORKSPACE]),
       ...jobs.map(({ job, spec }) => {
         const labels = { ...ofBrain, [COMPONENT_LABEL]: "job", [LABELS.job]: labelValueOf(job.name) };

@@ -5,7 +5,9 @@ import { parse } from "../../model/parse";
 import { ancestorsOf, isBelow, isWithin } from "../../model/paths";
 import { dnsLabel, type PodSettings } from "../../model/pod-schema";
 import { standInValues } from "../../model/values";
+import { keyNames } from "../container/companion";
 import { IMAGE } from "../container/image-paths";
+import { reaches } from "../container/network-support";
 import { checkSupport, type Verdict } from "../container/support";
 import { checkSharedClones } from "../docker/checks";
 import { SCRATCH } from "../docker/mounts";
@@ -55,7 +57,7 @@ export function checkPods(model: Model): Verdict {
   return checkKubernetes(deployment, objectsOf(deployment));
 }
 
-export function checkKubernetes(deployment: Deployment, { brains }: Objects): Verdict {
+export function checkKubernetes(deployment: Deployment, { brains, companions }: Objects): Verdict {
   const { model, layout } = deployment;
   const construct = label("HorizonInstall", model.id);
   const verdict = checkSupport(model, layout === "shared" ? "shared" : "pods");
@@ -74,7 +76,7 @@ export function checkKubernetes(deployment: Deployment, { brains }: Objects): Ve
       warnOffline(into(warnings, construct), "adminPod.outbound");
     return verdict;
   }
-  if (foreignReferences(brains).length > LONGEST_EXPRESSION - 1000) {
+  if (foreignReferences([...brains, ...companions]).length > LONGEST_EXPRESSION - 1000) {
     into(faults, construct)(
       "brains",
       "their pods name more claims and secrets than one admission policy can list",
@@ -89,8 +91,25 @@ export function checkKubernetes(deployment: Deployment, { brains }: Objects): Ve
     checkSize(brains[index], complain);
     checkPod(deployment, brain, complain);
     checkSources(model, brain, holders, verdict);
+    checkKeys(
+      companions.find(({ name }) => name === brains[index]?.needs),
+      brains,
+      complain,
+    );
   });
   return verdict;
+}
+
+/** Admission goes by whole Secrets and providers, so a pod that may name one could take any key of it. */
+function checkKeys(companion: Workload | undefined, brains: readonly Workload[], complain: Complain): void {
+  const held =
+    companion?.pods.flatMap(referencesOf).filter((one) => !new RegExp(OUR_NAMES).test(one.split("/")[1] ?? "")) ?? [];
+  for (const reference of held.filter((one) => brains.some(({ pods }) => pods.flatMap(referencesOf).includes(one))))
+    complain(
+      "secretSources",
+      `${quoted(reference)} holds the key of an ApiGrant, and a brain's pod names it too`,
+      "keep the key in one of its own",
+    );
 }
 
 /** As Go writes it, with six bytes for each of these characters. */
@@ -126,6 +145,8 @@ function checkPod(deployment: Deployment, brain: BrainModel, complain: Complain)
   const { pod } = brain;
   if (!pod) return;
   checkResources(pod, complain);
+  if (brain.egress && pod.outbound.length > 0)
+    complain("outbound", "would be a way around the brain's egress", "remove it, and name the destinations in egress");
   const volumes = pod.volumes.map(({ name }) => name);
   for (const [field, names, isOurs] of [
     ["volumes", volumes, (name: string) => OUR_VOLUMES.test(name)],
@@ -179,7 +200,7 @@ function checkPod(deployment: Deployment, brain: BrainModel, complain: Complain)
       "name an object of yours",
     );
   }
-  const used = new BrainPodSpecs(deployment, brain).secretNames();
+  const used = [...new BrainPodSpecs(deployment, brain).secretNames(), ...keyNames(brain)];
   for (const name of Object.keys(pod.secretSources).filter((one) => !used.includes(one))) {
     complain(`secretSources.${name}`, "is no secret of this brain", "correct the name, or remove it");
   }
@@ -224,10 +245,21 @@ function checkSources(
       warn("path", `the repository ${quoted(inner.id)} inside it is not cloned`, "grant that project too");
     }
   }
+  for (const { id, git } of brain.egress ? sources.flatMap(({ project }) => project ?? []) : []) {
+    if (git !== undefined && !reaches(brain, git))
+      into(warnings, label("Brain", brain.name))(
+        "egress",
+        `the pod clones ${quoted(id)} itself, and no entry lets it`,
+        "add its host and clone by https, or add its address",
+      );
+  }
+  // A model behind a gateway needs no other way out.
+  const jobs = brain.jobs.filter((job) => brain.apis.length === 0 || webhooksOf(job).length > 0);
   if (
+    !brain.egress &&
     !brain.pod?.outbound.length &&
     needsNetwork(
-      [brain],
+      [{ ...brain, jobs }],
       sources.some(({ project }) => project),
     )
   )

@@ -4,6 +4,7 @@ import { digestOf } from "../../model/digest";
 
 export const PREFIX = "horizon-aios-";
 export const BRAIN_SUFFIX = "-brain";
+export const COMPANION_SUFFIX = "-egress";
 export const ADMIN_NAME = `${PREFIX}admin`;
 
 /** The claim templates. */
@@ -13,6 +14,7 @@ export const INSTALL = "install";
 
 export const SYSTEM = "system";
 export const MAIN_CONTAINER = "brain";
+export const COMPANION_CONTAINER = "egress";
 export const ADMIN_CONTAINER = "admin";
 
 const dashed = (name: string): string => name.replaceAll("_", "-");
@@ -20,6 +22,15 @@ const dashed = (name: string): string => name.replaceAll("_", "-");
 /** A brain's name has no dash, so no two brains share this, and the suffix lets a name end in an underscore. */
 export function brainObjectName(brain: string): string {
   return `${PREFIX}${dashed(brain)}${BRAIN_SUFFIX}`;
+}
+
+export function companionObjectName(brain: string): string {
+  return `${PREFIX}${dashed(brain)}${COMPANION_SUFFIX}`;
+}
+
+/** Where the kubelet puts a Service's address. */
+export function serviceVariable(service: string): string {
+  return `${service.toUpperCase().replaceAll("-", "_")}_SERVICE_HOST`;
 }
 
 /** A job's name may have dashes and be long, so a digest keeps these apart. */

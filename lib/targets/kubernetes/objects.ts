@@ -1,6 +1,9 @@
+import { usesNetwork } from "../../network/brain-network";
 import { adminWorkload } from "./admin";
 import { admissionPolicies } from "./admission";
 import { brainWorkload, type Workload } from "./brain";
+import { DEFAULT_POD } from "./brain-pod";
+import { companionWorkload } from "./companion";
 import { type Deployment, installLabels, type KubernetesObject } from "./deployment";
 import { denyAll } from "./network";
 
@@ -9,12 +12,22 @@ export interface Objects {
   /** They must be in place before any pod. */
   readonly guards: readonly KubernetesObject[];
   readonly admin: Workload;
+  readonly companions: readonly Workload[];
   readonly brains: readonly Workload[];
+}
+
+/** A brain's comes after the one that it `needs`. */
+export function workloadsOf({ admin, companions, brains }: Objects): Workload[] {
+  return [admin, ...companions, ...brains];
 }
 
 export function objectsOf(deployment: Deployment): Objects {
   const { model, layout, namespace: name } = deployment;
-  const brains = layout === "shared" ? [] : model.brains.map((brain) => brainWorkload(deployment, brain));
+  const housed = layout === "shared" ? [] : model.brains;
+  const brains = housed.map((brain) => brainWorkload(deployment, brain));
+  const companions = housed
+    .filter(usesNetwork)
+    .map((brain) => companionWorkload(deployment, brain, brain.pod ?? DEFAULT_POD));
   const level = layout === "shared" ? "baseline" : "restricted";
   const security = Object.fromEntries(
     ["enforce", "warn", "audit"].map((mode) => [`pod-security.kubernetes.io/${mode}`, level]),
@@ -25,8 +38,9 @@ export function objectsOf(deployment: Deployment): Objects {
       kind: "Namespace",
       metadata: { name, labels: { ...installLabels(deployment), ...security } },
     },
-    guards: [...admissionPolicies(deployment, brains), denyAll(deployment)],
+    guards: [...admissionPolicies(deployment, [...brains, ...companions]), denyAll(deployment)],
     admin: adminWorkload(deployment),
+    companions,
     brains,
   };
 }

@@ -8,6 +8,7 @@ const PRUNED = [
   "apps/v1/StatefulSet",
   "batch/v1/CronJob",
   "core/v1/ConfigMap",
+  "core/v1/Service",
   "core/v1/ServiceAccount",
   "networking.k8s.io/v1/NetworkPolicy",
 ];
@@ -29,11 +30,13 @@ export function applyCommand(deployment: Deployment, folder: string): string[] {
 }
 
 /** kubectl applies a folder's files in the order of their names. */
-export function manifestFiles({ namespace, guards, admin, brains }: Objects): Artifact[] {
+export function manifestFiles({ namespace, guards, admin, companions, brains }: Objects): Artifact[] {
   return [
     yamlArtifact("00-namespace.yaml", "", [namespace]),
     yamlArtifact("10-guards.yaml", "", guards),
     yamlArtifact("20-admin.yaml", "", admin.objects),
+    // A pod learns only of the Services that were there before it.
+    ...companions.map(({ name, objects }) => yamlArtifact(`25-${name}.yaml`, "", objects)),
     ...brains.map(({ name, objects }) => yamlArtifact(`30-${name}.yaml`, "", objects)),
   ];
 }

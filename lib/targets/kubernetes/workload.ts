@@ -126,7 +126,7 @@ export function statefulSet(deployment: Deployment, parts: PodParts, claims: rea
     persistentVolumeClaimRetentionPolicy: { whenDeleted: "Retain", whenScaled: "Retain" },
     selector: { matchLabels: labels },
     template: podTemplate(deployment, parts),
-    volumeClaimTemplates: claims.map((name) => ({
+    volumeClaimTemplates: unlessEmpty(claims)?.map((name) => ({
       // The server adds the kind, the mode and the status, and kubectl would send the list again on every apply.
       apiVersion: "v1",
       kind: "PersistentVolumeClaim",
