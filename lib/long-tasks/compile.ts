@@ -11,7 +11,7 @@ import type { Layout } from "../posture/layout";
 import { flawsOf, type Holder, taskFlaws } from "./checks";
 import { definition as definitionSchema } from "./definition";
 import { controllerFolder } from "./installer";
-import { SUPERVISOR } from "./paths";
+import { SUPERVISOR } from "./protocol";
 import { type TaskModel, taskProps } from "./schema";
 import { readTaskFile } from "./task-file";
 

@@ -10,6 +10,7 @@ import { adopt } from "./commands/adopt";
 import { finish } from "./commands/finish";
 import { type Invocation, misuse, parseInvocation, USAGE } from "./commands/invocation";
 import { jobFinished, jobStarted } from "./commands/job-hooks";
+import { controlTask, keepOnHost } from "./commands/long-tasks";
 import { nightly } from "./commands/nightly";
 import { openHarness, openShell, refuseOperator, runJob, showLogs, showStatus } from "./commands/operate";
 import { apply, destroy, plan, verify } from "./commands/reconcile";
@@ -51,6 +52,11 @@ const COMMANDS = new Map<string, Command>([
   ["prune", { perform: ({ model }) => reportOf("prune", { notices: [`Deleted ${prune(model)} files.`] }) }],
   ["job-started", { perform: jobStarted, operands: 2 }],
   ["job-finished", { perform: jobFinished, operands: 2 }],
+  ["keep-task", { perform: keepOnHost, operands: 2 }],
+  ...["watch", "approve", "cancel"].map((name): [string, Command] => [
+    name,
+    { perform: controlTask, operands: 2, forOperators: true },
+  ]),
   ["status", { perform: showStatus, forOperators: true }],
   ["run", { perform: runJob, operands: 2, forOperators: true }],
   ["logs", { perform: showLogs, operands: 2, forOperators: true }],

@@ -1,4 +1,5 @@
 import { join, quote } from "shlex";
+import { taskFiles } from "../long-tasks/kit";
 import { mapValues } from "../model/collections";
 import type { BrainModel, FileTool, Model } from "../model/model";
 import { contentOf } from "../model/sources";
@@ -61,6 +62,7 @@ export function kitFiles(model: Model, brain: BrainModel, kit: string, local?: L
       script(`${KIT.bin}/${name}`, `exec ${binaryPath(name, binary)} "$@"`),
     ),
     ...serverFiles(brain, kit),
+    ...taskFiles(brain),
     ...harnessOf(brain).files({ model, brain, kit, instructions }),
   ];
 }

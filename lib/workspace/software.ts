@@ -1,5 +1,6 @@
+import { controllerFolder, controllerInstaller } from "../long-tasks/installer";
 import { sortedBy, unique } from "../model/collections";
-import { label } from "../model/faults";
+import { label, taskLabel } from "../model/faults";
 import type { HarnessName } from "../model/members";
 import type { Model } from "../model/model";
 import { HARNESSES } from "./harnesses";
@@ -32,7 +33,23 @@ export function programsOf(model: Pick<Model, "id" | "harnesses" | "brains">): P
       title: `the binary ${name}`,
     })),
   );
-  const byFolder = new Map([...pinnedHarnesses(model), ...binaries].map((program) => [program.folder, program]));
+  const controllers = model.brains.flatMap((brain) =>
+    brain.jobs.flatMap(({ name, task }): Program[] =>
+      task
+        ? [
+            {
+              ...controllerInstaller(task),
+              folder: controllerFolder(task),
+              about: taskLabel(brain.name, name),
+              title: `HorizonX ${task.source.ref.slice(0, 12)}`,
+            },
+          ]
+        : [],
+    ),
+  );
+  const byFolder = new Map(
+    [...pinnedHarnesses(model), ...binaries, ...controllers].map((program) => [program.folder, program]),
+  );
   return sortedBy(byFolder.values(), ({ folder }) => folder);
 }
 

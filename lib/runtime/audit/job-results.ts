@@ -58,13 +58,29 @@ export async function reportResult(
     if (job) noteLastRun(outlets.state, run.brain, run.job, result);
   } finally {
     const text = `Job ${run.job} of ${run.brain} on ${hostname()}: ${result === "success" ? result : `failed (${result})`}.`;
-    const message = JSON.stringify({ text, host: hostname(), install: outlets.install, ts: new Date(), ...record });
-    const error = job && (await deliver(outlets, routesOf(job)[outcome], message));
-    if (error) {
-      console.error(`The job's result could not be delivered: ${error}`);
-      outlets.record({ event: "notify_failed", ...run, error });
-    }
+    if (job) await send(outlets, run, routesOf(job)[outcome], text, record);
   }
+}
+
+/** A long task that waits at a gate needs a person, as a failure does, and so takes that route. */
+export async function reportPause(
+  outlets: Outlets,
+  run: Run,
+  job: Pick<JobModel, "notify">,
+  gate: string,
+): Promise<void> {
+  const record = { event: "job_paused", ...run, outcome: "paused", gate };
+  outlets.record(record);
+  const text = `Long task ${run.job} of ${run.brain} on ${hostname()} is paused (${gate}). Approve or cancel it.`;
+  await send(outlets, run, routesOf(job).failure, text, record);
+}
+
+async function send(outlets: Outlets, run: Run, route: Route, text: string, record: object): Promise<void> {
+  const message = JSON.stringify({ text, host: hostname(), install: outlets.install, ts: new Date(), ...record });
+  const error = await deliver(outlets, route, message);
+  if (!error) return;
+  console.error(`The job's result could not be delivered: ${error}`);
+  outlets.record({ event: "notify_failed", ...run, error });
 }
 
 /** Returns why it failed, in words that do not hold the URL. */

@@ -27,7 +27,16 @@ export interface Query {
 const MOST_SHOWN = 40;
 const EVENTS = [
   ...["created", "modified", "deleted", "moved", "monitor_start", "monitor_stop", "monitor_gap", "apply"],
-  ...["job_started", "job_finished", "notify_failed", "operator_command", "operator_denied", "pruned"],
+  ...[
+    "job_started",
+    "job_resumed",
+    "job_paused",
+    "job_finished",
+    "notify_failed",
+    "operator_command",
+    "operator_denied",
+    "pruned",
+  ],
   ...["egress", "api_request"],
 ];
 

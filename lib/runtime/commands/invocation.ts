@@ -22,6 +22,9 @@ For a brain's operators too, as horizon-aios COMMAND:
   status                     Show the brains, their jobs and the monitor
   run BRAIN JOB              Run a job now, and wait for it
   logs BRAIN [JOB]           Show its output; --lines N
+  watch BRAIN TASK           Follow a long task until it ends
+  approve BRAIN TASK         Let it go on past its gate
+  cancel BRAIN TASK          End it for good
   shell BRAIN [-- COMMAND]   Open a shell as the brain, with its secrets
   harness BRAIN [-- ARGS]    Open its harness
 

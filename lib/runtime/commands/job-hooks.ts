@@ -1,3 +1,4 @@
+import type { BrainModel } from "../../model/model";
 import { stateFolderOf } from "../../posture/layout";
 import { EXIT } from "../../targets/host/report";
 import { recordActivity } from "../audit/chain";
@@ -17,12 +18,10 @@ export function jobStarted(invocation: Invocation): number {
   return EXIT.clean;
 }
 
-export async function jobFinished(invocation: Invocation): Promise<number> {
-  const { id, root, brains } = invocation.model;
-  const run = runOf(invocation);
-  const brain = brains.find(({ name }) => name === run.brain);
+export function outletsOf(invocation: Invocation, brain: BrainModel | undefined): Outlets {
+  const { id, root } = invocation.model;
   const limits = [`--property=RuntimeMaxSec=${COMMAND_SECONDS}`, "--property=TimeoutStopSec=1"];
-  const outlets: Outlets = {
+  return {
     install: id,
     state: stateFolderOf(root),
     record: (fields) => recordActivity(root, [fields]),
@@ -30,9 +29,14 @@ export async function jobFinished(invocation: Invocation): Promise<number> {
     runCommand: (command, input) =>
       brain ? attempt(inBrainUnit(root, brain, command, limits), { input }).status : EXIT.error,
   };
+}
+
+export async function jobFinished(invocation: Invocation): Promise<number> {
+  const run = runOf(invocation);
+  const brain = invocation.model.brains.find(({ name }) => name === run.brain);
   const { SERVICE_RESULT: result = "unknown", EXIT_STATUS: exit_status } = process.env;
   await reportResult(
-    outlets,
+    outletsOf(invocation, brain),
     run,
     brain?.jobs.find(({ name }) => name === run.job),
     { result, exit_status },

@@ -1,5 +1,5 @@
 import { spawnSync } from "node:child_process";
-import { label, quoted, refuse } from "../../model/faults";
+import { label, quoted, refuse, taskLabel } from "../../model/faults";
 import type { BrainModel, JobModel, Model } from "../../model/model";
 import { stateFolderOf } from "../../posture/layout";
 import { jobUnit, MONITOR_UNIT } from "../../targets/host/host-paths";
@@ -8,6 +8,7 @@ import { EXIT } from "../../targets/host/report";
 import { interactiveCommand } from "../../workspace/harnesses";
 import { recordActivity } from "../audit/chain";
 import { lastRun } from "../audit/last-runs";
+import { TaskRecords } from "../long-tasks/records";
 import { observeAccounts } from "../observe/accounts";
 import { inBrainUnit } from "../system/brain-unit";
 import { attempt } from "../system/programs";
@@ -33,7 +34,7 @@ function permittedBrains({ model, asOperator }: Invocation): readonly BrainModel
 }
 
 /** Records the use, allowed or not, before anything is done. */
-function authorize(invocation: Invocation): BrainModel {
+export function authorize(invocation: Invocation): BrainModel {
   const { model, command, operands } = invocation;
   const [name = misuse(`${command} needs a brain's name`), ...args] = operands;
   const brain = permittedBrains(invocation).find((one) => one.name === name);
@@ -53,7 +54,7 @@ export function refuseOperator({ model, command }: Invocation): never {
   return misuse(`${command} needs an administrator`);
 }
 
-function jobOf(brain: BrainModel, { command, operands }: Invocation): JobModel {
+export function jobOf(brain: BrainModel, { command, operands }: Invocation): JobModel {
   const name = operands[1] ?? misuse(`${command} needs a brain and a job`);
   const fix = `name one of: ${brain.jobs.map((job) => job.name).join(", ") || "(it has none)"}`;
   return (
@@ -73,6 +74,10 @@ function attach([program = "", ...args]: readonly string[]): number {
 export function runJob(invocation: Invocation): number {
   const brain = authorize(invocation);
   const job = jobOf(brain, invocation);
+  if (job.task) {
+    const fix = "follow it with `watch`; to run it again, declare it under a new name";
+    refuse({ construct: taskLabel(brain.name, job.name), field: "run", problem: "starts by itself, once", fix });
+  }
   const unit = `${jobUnit(brain.name, job.name)}.service`;
   // Starting a job that is running joins that run, so two never overlap.
   const { status } = attempt(["systemctl", job.timing.restarts ? "restart" : "start", unit]);
@@ -126,6 +131,7 @@ export function showStatus(invocation: Invocation): number {
       brain: brain.name,
       job: job.name,
       daemon: job.timing.restarts,
+      task: job.task && new TaskRecords(model.root, stateFolderOf(model.root), brain.name, job.name),
       unit: jobUnit(brain.name, job.name),
     })),
   );
@@ -138,12 +144,14 @@ export function showStatus(invocation: Invocation): number {
     ["NextElapseUSecRealtime"],
   );
 
-  const jobs = named.map(({ brain, job, daemon }, index) => {
+  const jobs = named.map(({ brain, job, daemon, task }, index) => {
     const last = lastRun(stateFolderOf(model.root), brain, job);
     const active = services[index]?.ActiveState;
     // A daemon that keeps failing is for ever "activating".
     const running = daemon ? active === "active" : isBusy(active);
-    const state = running ? "running" : daemon || (last.lastResult ?? "success") !== "success" ? "failed" : "idle";
+    const ofJob = running ? "running" : daemon || (last.lastResult ?? "success") !== "success" ? "failed" : "idle";
+    const ofTask = task?.state();
+    const state = !running && (ofTask === "running" || ofTask === "paused") ? "stopped" : (ofTask ?? ofJob);
     return { brain, job, state, ...last, next: timers[index]?.NextElapseUSecRealtime || null };
   });
   const monitorState = model.monitor.enabled ? (monitor?.ActiveState ?? "unknown") : "disabled";

@@ -39,6 +39,11 @@ export function jobUnit(brain: string, job: string): string {
   return `horizon_aios_job-${brain}-${job}`;
 }
 
+/** Root's service that sees a long task through. The task itself runs in its `jobUnit`. */
+export function keeperUnit(brain: string, task: string): string {
+  return `horizon_aios_task-${brain}-${task}.service`;
+}
+
 /** With no job, the launcher of interactive runs. */
 export function launcherOf(brain: string, job?: string): string {
   return `${HOST.launchers}/${job === undefined ? brain : `${brain}-${job}`}.sh`;

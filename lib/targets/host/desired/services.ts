@@ -1,15 +1,17 @@
+import { taskDigest } from "../../../long-tasks/kit";
+import { keptPath } from "../../../long-tasks/protocol";
 import { own, unique } from "../../../model/collections";
 import { digestOf } from "../../../model/digest";
-import { jobLabel, label, quoted } from "../../../model/faults";
+import { label, quoted, workLabel } from "../../../model/faults";
 import { type JobModel, secretUsesOf, webhooksOf } from "../../../model/model";
 import { ancestorsOf, isWithin } from "../../../model/paths";
 import { isWebhook, resolveWebhook } from "../../../model/values";
-import { ownLogFolders } from "../../../posture/layout";
+import { ownLogFolders, stateFolderOf } from "../../../posture/layout";
 import { kitFiles } from "../../../workspace/kit";
-import { HOST, jobUnit, kitOf, launcherOf, MONITOR_UNIT } from "../host-paths";
+import { HOST, jobUnit, keeperUnit, kitOf, launcherOf, MONITOR_UNIT } from "../host-paths";
 import { renderLauncher } from "../render/launcher";
 import { auditRules, shipperConfigs } from "../render/shippers";
-import { dailyUnits, jobService, jobTimer, monitorService } from "../render/units";
+import { dailyUnits, jobService, jobTimer, keeperService, monitorService } from "../render/units";
 import { environmentOf } from "./host-files";
 import { addNetworkServices } from "./network-services";
 import type { NodeSet } from "./node-set";
@@ -55,7 +57,7 @@ function addLaunchers(context: Context, { brains }: Identities, nodes: NodeSet):
     checkSecretSizes(context, brain);
     nodes.fileOfAccount(brain, launcherOf(brain.name), renderLauncher(context.model, brain.model));
     for (const job of brain.model.jobs) {
-      const about = jobLabel(brain.name, job.name);
+      const about = workLabel(brain.name, job);
       checkWebhooks(context, about, job);
       nodes.fileOfAccount(
         { ...brain, about },
@@ -81,7 +83,7 @@ function withoutSystemd({ model, about, faults, notices }: Context): Unit[] {
   if (model.driftCheck) faults.push({ construct: about, field: "driftCheck", problem, fix: "remove it" });
   for (const { name, jobs } of model.brains) {
     for (const job of jobs)
-      faults.push({ construct: jobLabel(name, job.name), field: "host", problem, fix: "remove the job" });
+      faults.push({ construct: workLabel(name, job), field: "host", problem, fix: "remove the job" });
   }
   if (model.monitor.enabled) notices.push(`The monitor does not run: ${problem}.`);
   return [];
@@ -141,7 +143,7 @@ function addShippers(
 
 function addJobUnits(context: Context, network: HostNetwork, brain: HostBrain, job: JobModel, add: AddUnit): void {
   const { model, facts, request, faults } = context;
-  const about = jobLabel(brain.name, job.name);
+  const about = workLabel(brain.name, job);
   const { values } = request;
   if (job.timeZone !== undefined && !facts.stat(`/usr/share/zoneinfo/${job.timeZone}`)) {
     faults.push({
@@ -161,11 +163,13 @@ function addJobUnits(context: Context, network: HostNetwork, brain: HostBrain, j
     // A harness that keeps running would keep a revoked tool.
     job.prompt && kitFiles(model, brain.model, kit),
   ];
-  add(
-    about,
-    `${name}.service`,
-    jobService(model.root, brain.model, job, network.brains.get(brain.name)?.units ?? []),
-    job.timing.restarts ? inputs() : undefined,
-  );
+  const service = jobService(model.root, brain.model, job, network.brains.get(brain.name)?.units ?? []);
+  add(about, `${name}.service`, service, job.timing.restarts ? inputs() : undefined);
+  if (job.task) {
+    const keeper = keeperService(model.root, brain.name, job.name);
+    add(about, keeperUnit(brain.name, job.name), keeper, [...inputs(), service, job.notify, job.task.dashboard]);
+    if (facts.read(keptPath(stateFolderOf(model.root), brain.name, job.name))?.includes(taskDigest(job.task)) === false)
+      context.notices.push(`${about} keeps the task that it started with. To run the changed one, give it a new name.`);
+  }
   if (job.timing.calendar.length > 0) add(about, `${name}.timer`, jobTimer(brain.model, job), []);
 }

@@ -1,7 +1,7 @@
 import { unique } from "../../../model/collections";
 import { type BrainModel, type JobModel, secretUsesOf } from "../../../model/model";
 import { BRAND, type Layout, workspaceOf } from "../../../posture/layout";
-import { HOST, jobUnit, launcherOf, NETWORK, RESOLVER_SOCKETS } from "../host-paths";
+import { HOST, jobUnit, keeperUnit, launcherOf, NETWORK, RESOLVER_SOCKETS } from "../host-paths";
 
 /* Users' text never enters a unit: it is in the launchers. Only paths do, quoted. */
 
@@ -53,6 +53,7 @@ export function sandboxOf(root: string, brain: BrainModel, job?: JobModel): stri
 export function jobService(root: string, brain: BrainModel, job: JobModel, after: readonly string[]): string {
   const { restarts, timeoutSeconds } = job.timing;
   const { memory, cpus, tasks } = job.resources;
+  const isOneshot = !restarts && !job.task;
   // "+" runs the hook as root, where the brain can neither skip nor forge its record.
   const hook = (name: string): string => `+${HOST.command} ${name} ${brain.name} ${job.name}`;
   return unit({
@@ -62,13 +63,18 @@ export function jobService(root: string, brain: BrainModel, job: JobModel, after
       ["After=network-online.target nss-user-lookup.target", ...after].join(" "),
       mountOf(root),
       "StartLimitIntervalSec=0",
+      // A long task never runs without its keeper, which also writes its records.
+      job.task && `BindsTo=${keeperUnit(brain.name, job.name)}`,
     ],
     Service: [
-      ...(restarts ? ["Type=exec", "Restart=always", "RestartSec=5"] : ["Type=oneshot"]),
-      timeoutSeconds !== undefined && `${restarts ? "RuntimeMaxSec" : "TimeoutStartSec"}=${timeoutSeconds}`,
-      `ExecStartPre=${hook("job-started")}`,
+      // As a oneshot, a long task would keep the boot from finishing. It remains until its keeper has read its status.
+      isOneshot ? "Type=oneshot" : "Type=exec",
+      job.task && "RemainAfterExit=yes",
+      ...(restarts ? ["Restart=always", "RestartSec=5"] : []),
+      timeoutSeconds !== undefined && `${isOneshot ? "TimeoutStartSec" : "RuntimeMaxSec"}=${timeoutSeconds}`,
+      !job.task && `ExecStartPre=${hook("job-started")}`,
       `ExecStart=/bin/sh ${launcherOf(brain.name, job.name)}`,
-      `ExecStopPost=${hook("job-finished")}`,
+      !job.task && `ExecStopPost=${hook("job-finished")}`,
       "KillMode=control-group",
       "TimeoutStopSec=20",
       `SyslogIdentifier=horizon_aios.job.${brain.name}.${job.name}`,
@@ -78,6 +84,25 @@ export function jobService(root: string, brain: BrainModel, job: JobModel, after
       cpus !== undefined && `CPUQuota=${Math.round(cpus * 100)}%`,
     ],
     ...(restarts && { Install: ["WantedBy=multi-user.target"] }),
+  });
+}
+
+/** It stays active once the task has ended, so that an apply finds nothing to start. */
+export function keeperService(root: string, brain: string, task: string): string {
+  return unit({
+    Unit: [
+      `Description=${BRAND} keeper of the long task ${task} of the brain ${brain}`,
+      "Wants=network-online.target",
+      "After=network-online.target nss-user-lookup.target",
+      mountOf(root),
+      "StartLimitIntervalSec=0",
+    ],
+    Service: [
+      ...["Type=exec", "RemainAfterExit=yes", "Restart=on-failure", "RestartSec=2"],
+      `ExecStart=${HOST.command} keep-task ${brain} ${task}`,
+      `SyslogIdentifier=horizon_aios.task.${brain}.${task}`,
+    ],
+    Install: ["WantedBy=multi-user.target"],
   });
 }
 

@@ -1,0 +1,173 @@
+import { readFileSync } from "node:fs";
+import { beforeAll, expect, test } from "vitest";
+import { R, SYS } from "../support/lab-host";
+import { cli, PROJECT } from "../support/shell";
+import { useHost } from "../support/use-host";
+
+/* One host and one apply. The tasks run side by side, and the tests follow them in order. */
+
+const host = useHost();
+const HOME = `${R}/brains/alpha`;
+const PROMPT = `no: %h $HOME "a" 'b' \\n\n\tzwölf \u0085 \u2028 😀 \`id\`\n`;
+const secrets = { key: "s3cret-key", board: "s3cret-token" };
+let spec;
+
+const task = (script: string, fields = {}, props = {}) => ({
+  task: {
+    prompt: PROMPT,
+    strategy: { kind: "sequential" },
+    agent: { type: "custom", model: "none", extra: { command: ["sh", "-c", `cd; ${script}`] } },
+    ...fields,
+  },
+  notify: { command: ["sh", "-c", "cat >>told"] },
+  ...props,
+});
+const check = (command: string, more = {}) => ({
+  milestone_validators: [{ id: "check", type: "shell", config: { command }, ...more }],
+});
+const told = async (job: string) =>
+  (await host.sh(`cat ${HOME}/told`))
+    .split("\n")
+    .map((line) => JSON.parse(line))
+    .filter((one) => one.job === job)
+    .map(({ result, gate }) => result ?? `paused: ${gate}`);
+const operate = (...args: string[]) => host.exec(["timeout", "60", "horizon_aios", ...args]);
+const ended = async (job: string) =>
+  JSON.parse((await operate("watch", "alpha", job, "--json")).out.trim().split("\n").at(-1));
+const steps = () => host.sh(`xargs <${HOME}/steps`);
+const untilSteps = (count: number) => host.until(`[ "$(cat ${HOME}/steps | wc -l)" -ge ${count} ]`);
+const untilPaused = (job: string) => host.until(`grep -q '"job":"${job}".*"paused"' ${HOME}/told`);
+
+beforeAll(async () => {
+  await host.addHumans("ops_one", "visitor");
+  await host.sh("mkdir -p /srv/horizonx/horizonx");
+  host.write("/srv/horizonx/horizonx/cli.py", readFileSync(`${PROJECT}/test/support/stand-in-horizonx.py`));
+  // The lab has no package index.
+  const pip = "cp -r source/horizonx /usr/lib/python3/dist-packages/yaml venv/lib/python3*/site-packages/";
+  host.write("/usr/local/bin/pip3", `#!/bin/sh\n${pip}\n`, 0o755);
+  const ref =
+    await host.sh(`cd /srv/horizonx; commit() { git add .; git -c user.name=a -c user.email=a@b commit -qm "$1"; }
+    git init -q; commit pinned; git rev-parse HEAD; echo 'exit(9)' >horizonx/cli.py; commit later`);
+  const tasks = {
+    long: task(
+      `echo $0 >>steps; cat >prompt; env >env; ls ${R}/brains/beta && touch escaped
+      [ $0 != g.two ] || [ -e go ] || { setsid sleep 601 & sleep 600; }`,
+      { environment: { setup_commands: ['cat knowledge/index.md >>"$HOME/setup"'] } },
+      {
+        goals: ["g.one", "g.two", "g.three"].map((id) => ({ id, description: "A step." })),
+        knowledge: ["notes"],
+        secrets: { KEY: "key" },
+        dashboard: { secret: "board" },
+      },
+    ),
+    errs: task("echo >>errs; exit 3"),
+    invalid: task("true", check("false", { on_fail: "abort" })),
+    slow: task("setsid sleep 602 & sleep 602", {}, { timeout: "3s" }),
+    gated: task("true", check('[ -e "$HOME/mended" ]')),
+    closing: task("echo >>closing", check('[ -e "$HOME/mended_too" ]', { runs: "final" })),
+    ignored: task("true", { ...check("false"), hitl: { timeout_minutes: 0.04 } }),
+    unwanted: task("touch unwanted; sleep 603"),
+    late: task("echo >>late; sleep 604", {}, { timeout: "1h" }),
+  };
+  const longTasks = Object.fromEntries(
+    Object.entries(tasks).map(([name, one]) => [name, { ...one, source: { git: "/srv/horizonx", ref } }]),
+  );
+  const knowledge = { notes: { text: "Known.", reason: "A test." } };
+  spec = { brains: { alpha: { automation: "scheduled", operators: ["ops_one"], knowledge, longTasks }, beta: {} } };
+  await host.apply(spec, { secrets });
+});
+
+test("success is read from the records, though HorizonX exits 0 and calls each run completed", async () => {
+  expect(await ended("errs")).toMatchObject({ state: "failed", result: "agent-failed" });
+  expect(await cli(["watch", "alpha", "invalid", ...host.target])).toMatchObject({
+    status: 1,
+    out: expect.stringContaining("invalid: failed (validator-failed)"),
+  });
+  expect([await told("errs"), await told("invalid")]).toEqual([["agent-failed"], ["validator-failed"]]);
+});
+
+test("a task runs as the brain, with its text, knowledge and secrets; its dashboard wants the token", async () => {
+  await untilSteps(2);
+  await host.until("pgrep -f '^sleep 601'");
+  expect(readFileSync(host.path(`${HOME}/prompt`), "utf8")).toBe(PROMPT);
+  expect(await host.sh(`cd ${HOME}; cat setup; echo; grep s3cret env; stat -c %U steps; [ ! -e escaped ]`)).toBe(
+    "Known.\nKEY=s3cret-key\nalpha",
+  );
+  await host.until("curl -s 127.0.0.1:8765");
+  const ask = "curl -s -w '%{http_code} '";
+  expect(
+    await host.sh(
+      `${ask} 127.0.0.1:8765; ${ask} -H 'Authorization: Bearer s3cret-token' 127.0.0.1:8765; ${ask} 127.0.0.2:8765 || true`,
+    ),
+  ).toBe("401 200 000 ");
+  expect(await host.sh(`grep -rl s3cret ${HOME}/long_tasks /etc/horizon_aios/kits /etc/systemd || true`)).toBe("");
+});
+
+test("at its wall time a task is killed with its children", async () => {
+  expect(await ended("slow")).toMatchObject({ result: "timeout" });
+  expect([await told("slow"), await host.sh("pgrep -f '^sleep 602' || true")]).toEqual([["timeout"], ""]);
+});
+
+test("a gate notifies the route, and aborts when nobody answers", async () => {
+  expect(await ended("ignored")).toMatchObject({ result: "gate-timeout" });
+  expect(await told("ignored")).toEqual(["paused: validator_paused", "gate-timeout"]);
+});
+
+test("an operator approves a gate and cancels a task, and nobody else can", async () => {
+  await untilPaused("gated");
+  expect((await operate("status")).out).toMatch(/alpha +gated +paused/);
+  expect(await host.can("visitor", "horizon-aios approve alpha gated")).toBe(false);
+  expect((await operate("approve", "alpha", "long")).err).toContain("is not paused at a gate");
+  await host.sh(`touch ${HOME}/mended`);
+  await host.as("ops_one", "horizon-aios approve alpha gated");
+  expect(await ended("gated")).toMatchObject({ state: "succeeded", sessions: 2 });
+  expect((await operate("logs", "alpha", "gated")).out).toContain("approve, by ops_one");
+
+  await host.until("pgrep -f '^sleep 603'");
+  expect(await host.as("ops_one", "horizon-aios cancel alpha unwanted")).toContain("failed (cancelled)");
+  expect([await told("unwanted"), await host.sh("pgrep -f '^sleep 603' || true")]).toEqual([["cancelled"], ""]);
+});
+
+test("the same run resumes after a kill and after a power cut, which resets no clock and opens no gate", async () => {
+  const progress = () => JSON.parse(readFileSync(host.path(`${HOME}/long_tasks/long/progress.json`), "utf8"));
+  const { run } = progress();
+  const orphan = await host.sh("pgrep -f '^sleep 601'");
+  await host.sh("kill -KILL $(pgrep -u alpha -f 'horizonx.cli.* run .*/long/task.yaml')");
+  await untilSteps(3);
+  expect(await host.sh(`[ -e /proc/${orphan} ] || echo gone`)).toBe("gone");
+
+  await untilPaused("closing");
+  // As if the power were off for two hours.
+  const kept = `${SYS}/logs/horizon_aios_state/alpha-late.task`;
+  host.write(kept, JSON.stringify({ ...JSON.parse(await host.sh(`cat ${kept}`)), started: Date.now() - 7_200_000 }));
+  await host.until(`[ $(pgrep -fc '^sleep 60[01]') = 2 ]`);
+  await host.sh(`touch ${HOME}/go ${HOME}/mended_too`);
+  await host.reboot();
+  expect(await ended("long")).toMatchObject({ state: "succeeded", run, goalsDone: 3, goals: 3 });
+  expect([await steps(), await told("long")]).toEqual(["g.one g.two g.two g.two g.three", ["success"]]);
+  expect(await ended("late")).toMatchObject({ result: "timeout" });
+
+  expect(await host.sh(`cd ${HOME}; cat late closing | wc -l`)).toBe("2");
+  expect((await cli(["approve", "alpha", "closing", ...host.target])).status).toBe(0);
+  await ended("closing");
+  expect(await told("closing")).toEqual(["paused: validator_paused", "success"]);
+  const events = (await host.records("activity")).filter(({ job }) => job === "long").map(({ event }) => event);
+  expect(events).toEqual(["job_started", "job_resumed", "job_resumed", "job_finished"]);
+});
+
+test("a finished task never runs again: not changed, not by hand, and not with either record lost", async () => {
+  expect(await operate("run", "alpha", "long")).toMatchObject({ status: 1, err: expect.stringContaining("once") });
+  await host.sh(`rm -r ${HOME}/long_tasks/errs ${SYS}/logs/horizon_aios_state/alpha-long.task
+    systemctl restart horizon_aios_task-alpha-{errs,long}`);
+  expect(await ended("long")).toMatchObject({ state: "succeeded" });
+
+  const { errs, long } = spec.brains.alpha.longTasks;
+  spec.brains.alpha.longTasks = { long, errs: { ...errs, task: { ...errs.task, prompt: "Another." } } };
+  const { notices } = await host.apply(spec, { secrets });
+  expect(notices.join()).toMatch(/LongTask "errs".*give it a new name/);
+  expect([await steps(), await host.sh(`wc -l <${HOME}/errs`)]).toEqual(["g.one g.two g.two g.two g.three", "1"]);
+  expect(await told("errs")).toEqual(["agent-failed"]);
+  expect(await host.sh(`ls /etc/systemd/system | grep -c gated || true; ls ${HOME}/long_tasks/gated/*.db`)).toMatch(
+    /^0\n.*horizonx.db$/,
+  );
+});

@@ -1,0 +1,132 @@
+import { expect, test } from "vitest";
+import { parse } from "yaml";
+import { taskFiles } from "../../lib/long-tasks/kit";
+import { secretNames } from "../../lib/model/model";
+import { declarationInputs, modelOf as modelOfInputs } from "../../providers/binding/inputs";
+import { modelOf } from "../support/declare";
+import { useScratch } from "../support/scratch";
+
+const { save, refusal } = useScratch();
+const BASE = { prompt: "Do it.", strategy: { kind: "sequential" }, agent: { type: "claude_code", model: "opus" } };
+const API = "https://git.example.com/api.git";
+const withTask = (props, brain = {}) =>
+  modelOf({
+    projects: { api: { git: API }, other: { git: "https://git.example.com/other.git" } },
+    brains: {
+      alpha: { automation: "scheduled", grants: { api: "write", docs: "read" }, longTasks: { move: props }, ...brain },
+    },
+  });
+const refused = (fields, props = {}, brain = {}) =>
+  refusal(() => withTask({ task: { ...BASE, ...fields }, ...props }, brain));
+const agent = (type: string, extra = {}) => ({ agent: { type, model: "m", extra } });
+const validator = (more) => ({ milestone_validators: [{ id: "v", type: "git", ...more }] });
+const goals = (all) => ({ goals: Object.entries(all).map(([id, more]) => ({ id, description: "A step.", ...more })) });
+
+const FILE = `id: move
+prompt: |
+  Do it,
+  twice.
+strategy: { kind: sequential, config: { git_commit_each_session: no } }
+agent: { type: claude_code, model: opus }
+repository: { path: api }
+milestone_validators:
+  - { id: v, type: git, runs: every_n_sessions, n: 2 }
+resources: { max_total_tokens: 1_000_000, max_total_hours: 2, max_sessions: null }
+`;
+
+test("a task.yaml reads as HorizonX would read it, and gives what the typed fields give", () => {
+  const typed = withTask({
+    task: {
+      ...BASE,
+      prompt: "Do it,\ntwice.\n",
+      strategy: { kind: "sequential", config: { git_commit_each_session: false } },
+      repository: { path: "/opt/aios/projects/api" },
+      ...validator({ runs: "every_n_sessions", n: 2 }),
+      resources: { max_total_tokens: 1e6, max_total_hours: 2, max_sessions: null },
+    },
+  });
+  expect(withTask({ file: save("task.yaml", FILE) })).toEqual(typed);
+  expect(withTask({ file: save("task.yaml", `\uFEFF${FILE.replaceAll("\n", "\r\n")}`) })).toEqual(typed);
+  const elsewhere = save("task.yaml", FILE.replace("path: api", "path: ."));
+  expect(withTask({ file: elsewhere, task: { repository: { path: "api" } } })).toEqual(typed);
+  expect(typed.brains[0].jobs[0].timing.timeoutSeconds).toBe(7200);
+});
+
+test.each([
+  [`${FILE}promt: x\n`, /task.promt: is not a known prop. Fix: rename it to prompt/],
+  [`${FILE}id: again\n`, /file: is not valid YAML: .*line 11/],
+  ["- a list", /file: is not a map/],
+])("a bad file is refused: %#", (content, message) => {
+  expect(refusal(() => withTask({ file: save("task.yaml", content) }))).toEqual([expect.stringMatching(message)]);
+});
+
+// prettier-ignore
+test.each([
+  ["task.resources.max_total_used: .*rename it to max_total_usd", { resources: { max_total_used: 1 } }],
+  ["task.strategy.config.max_round: .*rename it to max_rounds", { strategy: { kind: "pair", config: { max_round: 1 } } }],
+  ["task.strategy.kind: .*write sequential", { strategy: { kind: "sequental" } }],
+  ["task.agent.extra.permision_mode: .*permission_mode", agent("claude_code", { permision_mode: "plan" })],
+  ["task.agent.type: .*Python function", agent("sdk")],
+  ["validators.0..config.command: is required", validator({ type: "shell" })],
+  ["validators.0..runs: nothing fires", validator({ runs: "on_demand" })],
+  ["validators.0..n: goes with", validator({ n: 2 })],
+  ["task.environment.type: HorizonX starts no container", { environment: { type: "docker" } }],
+  ["task.environment.image: ", { environment: { image: "python:3" } }],
+  ["task.resources.max_total_usd: the codex agent", { ...agent("codex"), resources: { max_total_usd: 5 } }],
+  ["task.hitl.notification_type: slack stays silent", { hitl: { notification_type: "slack", notification_target: "#a" } }],
+  ["permission_mode: .*allow_unsafe_permissions", agent("claude_code", { permission_mode: "bypassPermissions" })],
+  ["extra_args: .*allow_unsafe_permissions", agent("claude_code", { extra_args: ["--dangerously-skip-permissions"] })],
+  ["repository.path: .*outside the brain's write grants", { repository: { path: "api2" } }],
+  ["repository.path: .*outside the brain's write grants", { repository: { path: "docs" } }],
+  ["repository.url: .*outside the brain's grants", { repository: { url: "https://git.example.com/other.git" } }],
+  ["repository.url: .*outside the brain's grants", { repository: { url: "file:///opt/aios/projects/api/../other" } }],
+  ["task.repository: .*exactly one", { repository: { path: "api", url: API } }],
+  ['goals.1..depends_on: "g.apo" is not a goal.*write g.api', {}, goals({ "g.api": {}, "g.zone": { depends_on: ["g.apo"] } })],
+  ["goals: form a cycle: g.a waits for g.b waits for g.a", {}, goals({ "g.a": { depends_on: ["g.b"] }, "g.b": { depends_on: ["g.a"] } })],
+  ["goals: form a cycle", {}, goals({ "g.a": {}, "g.b": { parent_id: "g.a", depends_on: ["g.a"] } })],
+  ["goals: form a cycle", {}, goals({ "g.a": { parent_id: "g.b" }, "g.b": { parent_id: "g.a" } })],
+  ["goals: the single strategy reads no goals", { strategy: { kind: "single" } }, goals({ "g.a": {} })],
+  ["knowledge: .*not among", {}, { knowledge: ["notes"] }],
+  ["source.ref: .*full commit", {}, { source: { ref: "main" } }],
+  ["plugins.0.: .*at one version", {}, { plugins: ["--index-url=x"] }],
+  ["automation: ", {}, {}, { automation: "none" }],
+  ["name: is a duplicate", {}, {}, { jobs: { move: { command: ["true"] } } }],
+].map(([message, fields, props = {}, brain = {}]) => [message, fields, props, brain]))("refuses %s", (message, fields, props, brain) => {
+  expect(refused(fields, props, brain)).toEqual([expect.stringMatching(`^LongTask "move" of Brain "alpha", .*${message}`)]);
+});
+
+test("accepts what those refusals ask for", () => {
+  const kinds = ["single", "sequential", "decomposition", "pair", "tree", "self_critique", "monitor", "ralph"];
+  expect([
+    ...kinds.flatMap((kind) => refused({ strategy: { kind } })),
+    ...refused(agent("claude_code", { permission_mode: "bypassPermissions", allow_unsafe_permissions: true })),
+    ...[{ url: API }, { url: "/opt/aios/projects/docs" }, { path: "api/inner" }].flatMap((repository) =>
+      refused({ repository }),
+    ),
+    ...refused({ strategy: { kind: "mine", config: { any: 1 } } }, { plugins: ["mine==1.0"] }),
+  ]).toEqual([]);
+});
+
+test("HorizonX gets a whole graph, and no gate that approves itself", () => {
+  const graph = goals({ "g.a": {}, "g.b": { depends_on: ["g.a"] }, "g.c": { parent_id: "g.b" } });
+  const files = taskFiles(withTask({ task: { ...BASE, hitl: { timeout_minutes: 5 } }, ...graph }).brains[0]);
+  const read = (name: string) => parse(files.find(({ path }) => path.endsWith(name)).content);
+  expect(read("goals.json").nodes).toMatchObject({
+    "g.root": { parent_id: null, children: ["g.a", "g.b"] },
+    "g.c": { parent_id: "g.b", depends_on: ["g.a"] },
+  });
+  expect(read("task.yaml").hitl).toEqual({ timeout_minutes: null, escalation_action: "abort" });
+  expect(read("settings.json")).toMatchObject({ gateSeconds: 300, onGateTimeout: "abort" });
+});
+
+test("a task comes back the same from an engine's state, and asks for its secrets", () => {
+  const notify = { webhook: { secret: "hook" } };
+  const model = withTask({
+    file: save("task.yaml", FILE),
+    dashboard: { secret: "board" },
+    notify,
+    ...goals({ "g.a": {} }),
+  });
+  expect(modelOfInputs("host", JSON.parse(JSON.stringify(declarationInputs(model))))).toEqual(model);
+  expect(secretNames(model)).toEqual(["board", "hook"]);
+});
