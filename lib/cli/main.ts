@@ -6,6 +6,7 @@ import { EXIT } from "../targets/host/report";
 import { addCheckCommands } from "./check";
 import { addContextCommand } from "./context";
 import { addHostCommands } from "./host-commands";
+import { addLongTaskCommands } from "./long-tasks";
 import { addOperatorCommands } from "./operator-commands";
 import { addSynthCommand } from "./synth";
 import { addTeamsCommand } from "./teams";
@@ -37,6 +38,7 @@ addTeamsCommand(program);
 addSynthCommand(program);
 addHostCommands(program);
 addOperatorCommands(program);
+addLongTaskCommands(program);
 
 program.parseAsync().catch((error: unknown) => {
   const faults = faultsOf(error);
