@@ -11,7 +11,7 @@ export default defineConfig({
         test: {
           name: "container",
           include: ["test/container/**/*.test.ts"],
-          testTimeout: 300_000,
+          testTimeout: 600_000,
           hookTimeout: 300_000,
         },
       },

@@ -14,7 +14,7 @@ import type { Check } from "./proof";
 
 const ANSWER_TIMEOUT = 5_000;
 /** A neighbour that can answer does so well within this. */
-const SILENCE = 500;
+const SILENCE = 1_000;
 const DISCARD_PORT = 9;
 
 function statusOf(options: RequestOptions): Promise<string> {
@@ -37,7 +37,8 @@ function knock(host: string, port: number): Promise<"open" | "refused" | "silent
   return new Promise((resolve) => {
     const socket = connect({ host, port, timeout: SILENCE });
     const end = (outcome: "open" | "refused" | "silent"): void => (socket.destroy(), resolve(outcome));
-    socket.on("connect", () => end("open")).on("timeout", () => end("silent"));
+    // On a busy machine the timer can fire before an answer that is already there is read.
+    socket.on("connect", () => end("open")).on("timeout", () => setImmediate(end, "silent"));
     socket.on("error", ({ code }: NodeJS.ErrnoException) => end(code === "ECONNREFUSED" ? "refused" : "silent"));
   });
 }
@@ -89,12 +90,13 @@ export async function companionChecks({ companion, supervises, brain }: BrainSpe
   });
   const policy = async (): Promise<string> =>
     (await knock(host, CANARY_PORT)) === "open" ? "not enforced" : "enforced";
-  return Promise.all([
+  const answers = await Promise.all([
     ...(companion.limited ? [check(PROXY_PORT, "unlisted host", "403", askProxy(host))] : []),
     ...companion.gateways.flatMap(({ name, port, token }) => [
       check(port, "gateway", "200", askGateway(host, port, token), apiLabel(brain.name, name)),
       check(port, "wrong token", "401", askGateway(host, port, "wrong"), apiLabel(brain.name, name)),
     ]),
-    ...(supervises ? [] : [check(CANARY_PORT, "NetworkPolicy", "enforced", policy())]),
   ]);
+  // Silence means something only once the Service is known to answer.
+  return supervises ? answers : [...answers, await check(CANARY_PORT, "NetworkPolicy", "enforced", policy())];
 }
