@@ -25,7 +25,7 @@ export default defineConfig(
   },
   { files: ["lib/**/*.ts"], rules: { "no-restricted-imports": ["error", { patterns: [engines] }] } },
   {
-    files: ["lib/{constructs,documents,context,fleet,model,network,posture,teams,workspace,targets}/**/*.ts"],
+    files: ["lib/{constructs,documents,context,fleet,model,network,policy,posture,teams,workspace,targets}/**/*.ts"],
     rules: { "no-restricted-imports": ["error", { patterns: [engines, downstream] }] },
   },
   {

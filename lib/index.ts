@@ -37,3 +37,7 @@ export {
   type TaskDefinition,
   type TaskGoal,
 } from "./constructs/long-task";
+export type * from "./constructs/graph-props";
+export { type Domain, type GateProps, Policy, type PolicyProps, type TargetClass } from "./constructs/policy";
+export type { Model } from "./model/model";
+export type { Invariant, Violation } from "./policy/invariant";

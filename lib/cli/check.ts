@@ -2,10 +2,11 @@ import { Argument, type Command } from "commander";
 import { readInventory } from "../documents/inventory";
 import { DOCUMENT_KINDS, type DocumentKind, jsonSchemaOf } from "../documents/schemas";
 import { planRollout } from "../fleet/rollout";
-import { formatFault, label, refuseAny } from "../model/faults";
+import { formatFault, label, quoted, refuseAny } from "../model/faults";
 import type { Model } from "../model/model";
 import { select } from "../model/selection";
 import { warningsOf } from "../model/warnings";
+import { policiesOf } from "../policy/tiers";
 import { table } from "../targets/host/render/report-text";
 import { checkPods } from "../targets/kubernetes/checks";
 import { withDeclaration } from "./load";
@@ -35,9 +36,14 @@ function check(file: string, model: Model, { inventory, json }: CheckOptions): v
   const shown = `${open.slice(0, 10).join(", ")}${open.length > 10 ? ` and ${open.length - 10} more` : ""}`;
   const notices =
     open.length > 0 ? [`egress is not set for ${shown}, so the OS's default applies: any destination.`] : [];
-  if (json) return console.log(JSON.stringify({ install: model.id, ...counts, hosts, notices, warnings, faults: [] }));
+  const debt = policiesOf(model).flatMap(({ id, upgradePath }) =>
+    upgradePath === undefined ? [] : [{ id, upgradePath }],
+  );
+  if (json)
+    return console.log(JSON.stringify({ install: model.id, ...counts, hosts, notices, debt, warnings, faults: [] }));
   for (const warning of warnings) console.error(`Warning: ${formatFault(warning)}`);
   for (const notice of notices) console.log(`Note: ${notice}`);
+  for (const { id, upgradePath } of debt) console.log(`Debt: ${label("Policy", id)}, until: ${quoted(upgradePath)}`);
   const rows = hosts?.map(({ name, retire, brains }) => [name, retire ? "(retired)" : brains.join(", ") || "(none)"]);
   if (rows) console.log(table([["HOST", "BRAINS"], ...rows]).join("\n"));
   console.log(`${file} is valid. Brains: ${counts.brains}, grants: ${counts.grants}, humans: ${counts.humans}.`);

@@ -2,6 +2,7 @@ import type { Construct } from "constructs";
 import type { Param } from "../model/param";
 import type { SecretUses } from "./brain-job";
 import { Declared, inside } from "./declared";
+import type { PersonaProps, TaskProps } from "./graph-props";
 import { ProjectGrant, type ProjectGrantOptions } from "./project-grant";
 import type { ScopeProps } from "./scope-props";
 import type { ToolProps } from "./tool-props";
@@ -40,6 +41,19 @@ export interface BrainProps extends ScopeProps, ToolProps {
    * @default whatever the OS allows
    */
   readonly egress?: readonly (string | Param)[];
+  /**
+   * Whether it reads text that a stranger can write. With private data and open egress, that is a warning.
+   * @default guessed from its services, remote MCP servers and cloned projects
+   */
+  readonly untrustedInput?: boolean;
+  readonly persona?: PersonaProps;
+  /** By name, work that a human owns. */
+  readonly tasks?: Readonly<Record<string, TaskProps>>;
+  /**
+   * Leave its crontab, its lingering and its own units alone. Otherwise they are drift.
+   * @default false
+   */
+  readonly ownSchedules?: boolean;
   /** Accounts, and groups as `group:NAME`, that may run its jobs, read its logs and open its shell without root. */
   readonly operators?: readonly string[];
   /**

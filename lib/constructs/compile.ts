@@ -1,11 +1,14 @@
 import type { IConstruct } from "constructs";
+import { commitOf } from "../documents/commit";
 import { sourcesIn } from "../documents/sources";
 import { groupBy } from "../model/collections";
 import { compileDeclaration, type Entry } from "../model/compile";
-import { alongWith, type Fault, refuse, refuseAny, teamLabel } from "../model/faults";
+import { alongWith, type Fault, label, refuse, refuseAny, teamLabel } from "../model/faults";
 import type { Model } from "../model/model";
+import { INVARIANTS, violationsOf } from "../policy/invariants";
 import { type Declared, enclosing, kindOf } from "./declared";
-import type { HorizonInstall } from "./horizon-install";
+import type { HorizonInstall, HorizonInstallProps } from "./horizon-install";
+import type { Policy } from "./policy";
 
 /** Turns a construct tree into its model, or throws a `HorizonError` with every fault. */
 export function compile(install: HorizonInstall): Model {
@@ -33,7 +36,7 @@ export function compile(install: HorizonInstall): Model {
     return own.length > 0 ? { id: owner.declaredId, props: { ...props, teams: all } } : entryOf(owner);
   };
   const declaration = {
-    ...withTeams(install),
+    ...asStored(install, withTeams(install), faults),
     brains: membersOf(install, "Brain").map((brain) => ({
       ...withTeams(brain),
       grants: membersOf(brain, "ProjectGrant").map(entryOf),
@@ -46,8 +49,33 @@ export function compile(install: HorizonInstall): Model {
     monitors: membersOf(install, "MonitorService").map(entryOf),
   };
   const model = alongWith(faults, () => compileDeclaration(declaration, sourcesIn(install.folder)));
-  refuseAny(faults);
+  // Only here is the declaration whole: a host's stored part lacks the brains that run elsewhere.
+  const invariants = [...INVARIANTS, ...install.invariants];
+  refuseAny([...faults, ...violationsOf(model, invariants)]);
   return model;
+}
+
+/** The install's props with its policies and its commit, and without its functions. */
+function asStored(install: HorizonInstall, { id, props: given }: Entry, faults: Fault[]): Entry {
+  const { invariants, ...props } = given as HorizonInstallProps & { policies?: object };
+  const policies: Record<string, unknown> = { ...props.policies };
+  for (const policy of membersOf(install, "Policy") as Policy[]) {
+    const [{ declaredId }, brain] = [policy, enclosing("Brain", policy) as Declared<unknown> | undefined];
+    if (Object.hasOwn(policies, declaredId))
+      faults.push({
+        construct: label("Policy", declaredId),
+        field: "id",
+        problem: "is a duplicate",
+        fix: "rename one, or declare it once and list its brains",
+      });
+    policies[declaredId] = brain ? { brains: [brain.declaredId], ...policy.props } : policy.props;
+  }
+  const { loadLine = {} } = props;
+  const findsCommit = typeof loadLine === "object" && loadLine?.enabled !== false && loadLine?.commit === undefined;
+  return {
+    id,
+    props: { ...props, policies, loadLine: findsCommit ? { ...loadLine, commit: commitOf(install.folder) } : loadLine },
+  };
 }
 
 function ownerOf(team: IConstruct): IConstruct | undefined {

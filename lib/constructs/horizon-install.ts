@@ -1,7 +1,10 @@
 import type { Construct } from "constructs";
+import { label, refuse } from "../model/faults";
+import type { Invariant } from "../policy/invariant";
 import type { Rights } from "../posture/rights";
 import type { PodProps } from "./brain-pod";
 import { Declared } from "./declared";
+import type { GraphBindingProps, GraphProps, LoadLineProps } from "./graph-props";
 import type { Prose, ScopeProps } from "./scope-props";
 
 export interface HorizonInstallProps extends ScopeProps {
@@ -17,6 +20,12 @@ export interface HorizonInstallProps extends ScopeProps {
   readonly humans?: readonly string[];
   /** Instructions that several brains share, by name. `[BRAIN_NAME]` in one stands for the brain. */
   readonly templates?: Readonly<Record<string, Prose>>;
+  readonly graph?: GraphProps;
+  readonly graphBinding?: GraphBindingProps;
+  /** Your organisation's own rules about a declaration. */
+  readonly invariants?: readonly Invariant[];
+  /** The line that each brain must quote, to show that it read its instructions. */
+  readonly loadLine?: LoadLineProps;
   /** Flags of your own for teams, with their meanings. */
   readonly teamFlags?: Readonly<Record<string, string>>;
   /**
@@ -134,6 +143,7 @@ export interface PostureRuleProps {
 export class HorizonInstall extends Declared<HorizonInstallProps> {
   /** Where the relative paths of `source` and `file` start. The CLI runs a declaration in its own folder. */
   folder: string = process.cwd();
+  readonly invariants: Invariant[] = [];
 
   constructor(id: string, props?: HorizonInstallProps);
   constructor(scope: Construct, id: string, props?: HorizonInstallProps);
@@ -143,5 +153,17 @@ export class HorizonInstall extends Declared<HorizonInstallProps> {
         ? [undefined, first, second as HorizonInstallProps | undefined]
         : [first, second as string, third];
     super("HorizonInstall", scope, id, props ?? {});
+    for (const invariant of [props?.invariants ?? []].flat()) this.addInvariant(invariant);
+  }
+
+  /** As the prop `invariants`, for an install that was read from YAML. */
+  addInvariant(invariant: Invariant): void {
+    const { id, reason, fix, check } = (invariant ?? {}) as Partial<Invariant>;
+    const stop = (problem: string, fix: string): never =>
+      refuse({ construct: label("HorizonInstall", this.declaredId), field: "invariants", problem, fix });
+    if (typeof check !== "function" || [id, reason, fix].some((text) => typeof text !== "string" || text === ""))
+      stop("one is incomplete", "give each an id, a reason, a fix and a function check");
+    if (this.node.locked) stop("one came after a binding had taken the install", "add it before any binding");
+    this.invariants.push(invariant);
   }
 }

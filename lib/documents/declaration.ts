@@ -10,6 +10,7 @@ import { compile } from "../constructs/compile";
 import { HorizonInstall } from "../constructs/horizon-install";
 import { LongTask } from "../constructs/long-task";
 import { MonitorService } from "../constructs/monitor-service";
+import { Policy } from "../constructs/policy";
 import { Project } from "../constructs/project";
 import { ProjectGrant } from "../constructs/project-grant";
 import {
@@ -68,7 +69,7 @@ export function readDeclaration(file: string): DeclarationFile {
   };
 
   parse(z.object({ ...heading, id: z.string() }), value, document, faults);
-  const { $schema, version, id, projects, monitor, brains, teams, ...own } = knownKeys(
+  const { $schema, version, id, projects, monitor, brains, teams, policies, ...own } = knownKeys(
     INSTALL_KEYS,
     value,
     document,
@@ -78,6 +79,8 @@ export function readDeclaration(file: string): DeclarationFile {
   install.folder = resolve(dirname(file));
   spots.set(label("HorizonInstall", install.declaredId), top);
   addTeams(install, teams, document, top);
+  for (const [name, props] of namedEntries(policies, document, "policies", faults))
+    add(Policy, install, name, props, label("Policy", name), spotAt(top, "policies", name));
   if (monitor !== undefined)
     add(MonitorService, install, "monitor", monitor, label("MonitorService", "monitor"), spotAt(top, "monitor"));
   for (const [path, given] of namedEntries(projects, document, "projects", faults)) {

@@ -7,9 +7,9 @@ import { apiProps } from "../model/network-schema";
 import { must, props } from "../model/parse";
 import { brainPodProps } from "../model/pod-schema";
 import { brainProps, grantProps, installProps, projectProps } from "../model/schema";
+import { policyProps } from "../policy/schema";
 import { teamProps } from "../teams/schema";
-
-export const DOCUMENT_VERSION = 1;
+import { SCHEMA_VERSION } from "../workspace/load-line";
 
 const byName = (entry: z.ZodMiniType): z.ZodMiniType => z.optional(z.record(z.string(), entry));
 
@@ -20,9 +20,9 @@ export const heading = {
       .int()
       .check(
         must(
-          (version) => version === DOCUMENT_VERSION,
+          (version) => version === SCHEMA_VERSION,
           "is not a version of the format that this horizon-iac reads",
-          `write ${DOCUMENT_VERSION}, or upgrade horizon-iac`,
+          `write ${SCHEMA_VERSION}, or upgrade horizon-iac`,
         ),
       ),
   ),
@@ -43,6 +43,7 @@ export const installMembers = {
   teams,
   projects: byName(props({ ...projectProps.shape, teams })),
   monitor: z.optional(monitorProps),
+  policies: byName(policyProps),
   brains: byName(props({ ...brainProps.shape, ...brainMembers })),
 };
 

@@ -64,7 +64,7 @@ export const secretUses = z._default(
   {},
 );
 
-const webhook = z.union(
+export const webhook = z.union(
   [
     field.text.check(mustQuietly(isWebhook, "is not an http or https URL", "give the whole URL")),
     props({ param: field.identifier }),

@@ -116,6 +116,13 @@ function* checkAutomation(brain: BrainModel, brainNames: ReadonlySet<string | un
   for (const [job] of repeats(brain.jobs, (job) => job.name)) {
     yield { construct: workLabel(brain.name, job), field: "name", problem: "is a duplicate", fix: "rename one" };
   }
+  if (brain.ownSchedules && brain.automation === "none")
+    yield {
+      construct,
+      field: "ownSchedules",
+      problem: 'the tier "none" runs nothing unattended',
+      fix: 'set automation: "scheduled"',
+    };
   for (const operator of brain.operators.filter((one) => brainNames.has(one.replace(/^group:/, "")))) {
     yield {
       construct,

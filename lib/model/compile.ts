@@ -1,5 +1,6 @@
 import { posix } from "node:path";
 import { compileTask } from "../long-tasks/compile";
+import { policyProps } from "../policy/schema";
 import { layoutOf } from "../posture/layout";
 import { projectsOf } from "../workspace/scopes";
 import { monitorProps } from "./automation-schema";
@@ -49,7 +50,8 @@ export function compileDeclaration(declaration: Declaration, sources?: Sources):
   parse(field.identifier, declaration.id, construct, faults, "id");
   const install = parse(installProps, declaration.props, construct, faults) ?? validPart(declaration.props);
   const layout = layoutOf(install.root);
-  const surroundings = { sources, teamFlags: install.teamFlags, faults };
+  const { teamFlags, graph, graphBinding } = install;
+  const surroundings = { sources, teamFlags, faults };
   const widest = compileScope(construct, install, [], surroundings);
   const reader = new SourceReader(sources, construct, faults);
 
@@ -67,7 +69,7 @@ export function compileDeclaration(declaration: Declaration, sources?: Sources):
     parse(field.brainName, brain.id, construct, faults, "name");
     const parsed = parse(brainProps, brain.props, construct, faults);
     const props = parsed ?? brainProps.parse({ role: "-" });
-    const { packages, binaries, mcpServers, hooks, harnessSettings } = props;
+    const { packages, binaries, mcpServers, hooks, harnessSettings, tasks } = props;
     const jobs = brain.jobs.flatMap((job) => compileJob(brain.id, parsed, job, faults) ?? []);
 
     const grants = brain.grants.flatMap(({ id, props: given }): GrantModel[] => {
@@ -86,7 +88,7 @@ export function compileDeclaration(declaration: Declaration, sources?: Sources):
       ...props,
       ...compileScope(construct, props, [widest, ...projectsOf({ projects }, { grants })], surroundings),
       ...compileContents(props, new SourceReader(sources, construct, faults)),
-      ...sortedDeep({ packages, binaries, mcpServers, hooks, harnessSettings }),
+      ...sortedDeep({ packages, binaries, mcpServers, hooks, harnessSettings, tasks }),
       env: sortedKeys(props.env),
       secrets: sortedKeys(props.secrets),
       grants: sortedBy(grants, (grant) => grant.path),
@@ -103,7 +105,8 @@ export function compileDeclaration(declaration: Declaration, sources?: Sources):
     id: declaration.id,
     ...install,
     ...widest,
-    teamFlags: sortedKeys(install.teamFlags),
+    ...sortedDeep({ teamFlags, graph, graphBinding }),
+    policies: compilePolicies(install.policies, faults),
     templates: mapValues(sortedKeys(install.templates), (text, name) => reader.prose(`templates.${name}`, text)),
     humans: [...install.humans].sort(),
     brains: sortedBy(brains, (brain) => brain.name),
@@ -118,6 +121,15 @@ function compileApi(brain: string, { id, props: given }: Entry, faults: Fault[])
   const construct = apiLabel(brain, id);
   const [name, props] = [parse(apiName, id, construct, faults, "name"), parse(apiProps, given, construct, faults)];
   return name !== undefined && props ? [{ name, ...props }] : [];
+}
+
+function compilePolicies(given: Readonly<Record<string, unknown>>, faults: Fault[]): Model["policies"] {
+  const policies = Object.entries(sortedKeys(given)).flatMap(([id, props]) => {
+    parse(field.identifier, id, label("Policy", id), faults, "id");
+    const policy = parse(policyProps, props, label("Policy", id), faults);
+    return policy ? [[id, policy] as const] : [];
+  });
+  return Object.fromEntries(policies);
 }
 
 function compilePod({ id: brain, pods: [first, second] }: BrainEntry, faults: Fault[]): Pick<BrainModel, "pod"> {

@@ -1,5 +1,6 @@
 import type * as z from "zod/mini";
 import type { TaskModel } from "../long-tasks/schema";
+import type { policyProps } from "../policy/schema";
 import type { Teams } from "../teams/team";
 import type { jobProps, monitorProps, Route } from "./automation-schema";
 import { unique } from "./collections";
@@ -78,7 +79,10 @@ export interface ProjectModel extends Compiled<typeof projectProps, Scope> {
 /** A checked declaration: plain JSON, sorted, so that the order of declaring leaves no mark. */
 export interface Model extends Compiled<
   typeof installProps,
-  Scope & { readonly templates: Readonly<Record<string, string>> }
+  Scope & {
+    readonly templates: Readonly<Record<string, string>>;
+    readonly policies: Readonly<Record<string, z.output<typeof policyProps>>>;
+  }
 > {
   readonly id: string;
   /** In place of `source`, where an image holds the fork. */

@@ -20,11 +20,8 @@ function parses(parse: (text: string) => object | Flaw): z.core.$ZodCheck<string
 const orParam = <Text extends z.ZodMiniType>(text: Text): z.ZodMiniUnion<readonly [Text, typeof field.param]> =>
   z.union([text, field.param], { error: 'give text or param("name")' });
 
-export const egress = z.optional(
-  z
-    .array(orParam(field.text.check(parses(parseEgress), z.overwrite(normalEgress))))
-    .check(z.maxLength(field.LIMITS.entries)),
-);
+export const egressEntry = field.text.check(parses(parseEgress), z.overwrite(normalEgress));
+export const egress = z.optional(z.array(orParam(egressEntry)).check(z.maxLength(field.LIMITS.entries)));
 
 export const apiName = z
   .string()

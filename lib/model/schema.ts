@@ -1,5 +1,6 @@
 import { posix } from "node:path";
 import * as z from "zod/mini";
+import { graph, graphBinding, loadLine, persona, tasks } from "../policy/schema";
 import { ruleOverride } from "../posture/override-schema";
 import { customFlags } from "../teams/schema";
 import { command, secretUses } from "./automation-schema";
@@ -40,6 +41,11 @@ export const installProps = props({
   harnesses: harnessVersions,
   contextBudget,
   wireHumans: field.flag(true),
+  graph,
+  graphBinding,
+  /** Each is checked as a `Policy`. */
+  policies: named(z.string(), z.unknown()),
+  loadLine,
   sealedWorkspaces: field.flag(true),
   adopt: field.flag(false),
   source: z.optional(
@@ -118,6 +124,10 @@ export const brainProps = props({
   env: z._default(z.record(field.variableName, field.textOrParam), {}),
   secrets: secretUses,
   egress,
+  untrustedInput: z.optional(z.boolean()),
+  persona,
+  tasks,
+  ownSchedules: field.flag(false),
   operators: field.list(operator),
   sshKeys: field.list(sshKey),
   uid: z.optional(uid),

@@ -1,3 +1,4 @@
+import { CAUTIONS, violationsOf } from "../policy/invariants";
 import { contextWarnings } from "./context-checks";
 import { type Fault, grantLabel } from "./faults";
 import type { Model } from "./model";
@@ -10,6 +11,7 @@ export function warningsOf(model: Model): Fault[] {
     ...gitWarnings(model),
     ...model.brains.flatMap((brain) => [...ignoredTools(brain)]),
     ...contextWarnings(model),
+    ...violationsOf(model, CAUTIONS),
   ];
 }
 

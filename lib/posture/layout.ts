@@ -21,11 +21,13 @@ export const MANAGED_GITCONFIG = ".horizon_aios.gitconfig";
 /** In a brain's own container: its jobs' locks and last results. */
 export const OWN_STATE = ".horizon_aios_state";
 export const MEMORY = "memory";
+export const LOAD_LINE_FILE = "LOAD_LINE";
 export const ADOPTED_HOME = "previous_home";
 
 export const RESERVED_WORKSPACE_NAMES: readonly string[] = [
   ...INSTRUCTION_FILES,
   PROVISION_RECORD,
+  LOAD_LINE_FILE,
   MANAGED_GITCONFIG,
   ADOPTED_HOME,
   OWN_STATE,
@@ -96,7 +98,15 @@ export function layoutOf(root: string): Layout {
 /** Whether a fork's file belongs at `path`. People's and brains' own places take none. */
 export function takesLayerFile(layout: Layout, path: string): boolean {
   const areas = SELF_SERVICE_AREAS.map((area) => `${layout.root}/${area}`);
-  const personal = [layout.brains, layout.memory, layout.logs, layout.git, layout.record, ...areas];
+  const personal = [
+    layout.brains,
+    layout.memory,
+    layout.logs,
+    layout.git,
+    layout.record,
+    tasksFolder(layout.root),
+    ...areas,
+  ];
   return !personal.some((folder) => isWithin(path, folder)) && !layout.folders.includes(path);
 }
 
@@ -120,4 +130,12 @@ export function ownLogFolders(logs: string): string[] {
 
 export function workspaceOf(root: string, brain: string): string {
   return `${root}/brains/${brain}`;
+}
+
+export function tasksFolder(root: string): string {
+  return `${root}/horizon_tasks`;
+}
+
+export function taskFolder(root: string, brain: string, task: string): string {
+  return `${tasksFolder(root)}/${brain}.${task}`;
 }

@@ -1,9 +1,11 @@
 import { own } from "../model/collections";
 import type { BrainModel, Model } from "../model/model";
 import { apiOf } from "../network/apis";
-import { type INSTRUCTION_FILES, MEMORY } from "../posture/layout";
+import { policiesOn } from "../policy/tiers";
+import { type INSTRUCTION_FILES, MEMORY, taskFolder } from "../posture/layout";
 import { BASE_RULES } from "./base-layer";
 import { KIT } from "./kit-paths";
+import { LOAD_LINE_RULE } from "./load-line";
 import { taskRoutesOf } from "./model-groups";
 import { projectsOf, teamsOf } from "./scopes";
 
@@ -39,7 +41,7 @@ function delegation(model: Model, brain?: BrainModel): string {
   );
 }
 
-function tools({ scripts, binaries, packages, knowledge, memory }: BrainModel): string {
+function tools({ scripts, binaries, packages, knowledge, memory, persona }: BrainModel): string {
   const list = (some: Readonly<Record<string, { reason: string }>>, line: (name: string) => string): string[] =>
     Object.entries(some).map(([name, { reason }]) => `${line(name)}: ${reason}`);
   return bullets([
@@ -47,7 +49,20 @@ function tools({ scripts, binaries, packages, knowledge, memory }: BrainModel): 
     ...list(packages, (name) => `The package ${name}`),
     ...list(knowledge, (name) => `Read \`$HORIZON_KIT/${KIT.knowledge}/${name}/\` when needed`),
     ...(memory ? [`Your memory is in \`$BRAIN_HOME/${MEMORY}/\`. Consult it, and keep it current.`] : []),
+    ...(persona?.memoryTags.length
+      ? [`Tag what you remember with these alone: ${persona.memoryTags.join(", ")}.`]
+      : []),
+    ...(persona?.models ? [`Use these models alone: ${persona.models.join(", ")}.`] : []),
   ]);
+}
+
+function tasks({ root }: Model, brain: BrainModel): string {
+  const listed = Object.entries(brain.tasks).map(
+    ([name, { title }]) => `\`${taskFolder(root, brain.name, name)}\`: ${title}`,
+  );
+  const rules =
+    "Humans own these. Each folder has a task.md, and a log that you append to with `>>`. A human closes a task by making the file `done`.";
+  return listed.length === 0 ? "" : sections(rules, bullets(listed));
 }
 
 function networkOf({ egress, apis }: BrainModel): string {
@@ -73,7 +88,14 @@ function core(model: Model, brain: BrainModel): string {
   return sections(
     `# ${brain.name}`,
     titled("## Role", brain.role, template, brain.instructions),
-    titled("## Hard rules", bullets(brain.rules)),
+    titled(
+      "## Hard rules",
+      bullets([
+        ...brain.rules,
+        ...policiesOn(model, brain).map(({ statement }) => statement),
+        ...(model.loadLine.enabled ? [LOAD_LINE_RULE] : []),
+      ]),
+    ),
     titled(
       "## Access",
       `\`$BRAIN_HOME\` is your workspace.${grants && " These links in it lead to your projects:"}`,
@@ -82,6 +104,7 @@ function core(model: Model, brain: BrainModel): string {
     networkOf(brain),
     ...projectsOf(model, brain).map(({ id, instructions }) => titled(`### In the project ${id}`, instructions)),
     titled("## Tools", tools(brain)),
+    titled("## Tasks", tasks(model, brain)),
     delegation(model, brain),
   );
 }

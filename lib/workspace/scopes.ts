@@ -9,13 +9,9 @@ type Index = (path: string) => ProjectModel[];
 const indexes = new WeakMap<readonly ProjectModel[], Index>();
 
 function indexOf(projects: readonly ProjectModel[]): Index {
-  const speaking = projects.filter(
-    ({ instructions, models, teams }) =>
-      instructions !== "" || [models.groups, models.routes, teams].some((some) => Object.keys(some).length > 0),
-  );
-  const at = groupBy(speaking, ({ path }) => path);
+  const at = groupBy(projects, ({ path }) => path);
   const below = groupBy(
-    speaking.flatMap((project) => ancestorsOf(project.path).map((folder) => ({ folder, project }))),
+    projects.flatMap((project) => ancestorsOf(project.path).map((folder) => ({ folder, project }))),
     ({ folder }) => folder,
   );
   return (path) => [
@@ -24,7 +20,7 @@ function indexOf(projects: readonly ProjectModel[]): Index {
   ];
 }
 
-/** The projects with something to say, of which the brain is granted all or a part. Outer ones come first. */
+/** The projects of which the brain is granted all or a part. Outer ones come first. */
 export function projectsOf(
   { projects }: Pick<Model, "projects">,
   { grants }: Pick<BrainModel, "grants">,

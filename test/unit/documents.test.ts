@@ -27,6 +27,8 @@ const EVERYTHING = {
   source: { git: "https://git.example.com/aios.git", ref: "1.10" },
   adminPod: { storage: "1Gi" },
   monitor: { retentionDays: 90, brainFolders: true },
+  loadLine: { commit: "abc" },
+  policies: { frugal: { statement: "Spend nothing.", upgradePath: "Drop the card." } },
   teams: { Build: { saill: "Planner (#highcap) -> Builder (#lowcost)" } },
   projects: { api: { owner: "ops_one", git: "https://git.example.com/api.git", ref: "main" } },
   brains: {

@@ -7,6 +7,7 @@ import type { DesiredHost } from "../../targets/host/desired/types";
 import { NETWORK } from "../../targets/host/host-paths";
 import { firewallIsCurrent } from "../../targets/host/plan/network";
 import { type Plan, plan as planOf } from "../../targets/host/plan/plan";
+import { gateFindings } from "../../targets/host/proof/gates";
 import { type Change, EXIT, type Proof, type Report, reportOf } from "../../targets/host/report";
 import type { Observed, Request } from "../../targets/host/state/facts";
 import { execute, type Tools } from "../execute/execute";
@@ -73,7 +74,12 @@ export function carryOut(assessment: Assessment): string | undefined {
 export function proofOf({ desired, observed, plan }: Assessment, changed: boolean): Promise<Proof> {
   const { model, facts, about } = desired.context;
   if (changed && plan.actions.length > 0)
-    return prove(desired, observeAccounts(accountKeys(model, facts.ledger, facts.overrides)), []);
+    return prove(
+      desired,
+      observeAccounts(accountKeys(model, facts.ledger, facts.overrides)),
+      [],
+      [...gateFindings(desired, undefined)],
+    );
   // Probes stay on the host, so they would miss a rule that opens some other address.
   const seen = observed.firewall === undefined ? "missing" : "different";
   const rules = {
@@ -84,12 +90,10 @@ export function proofOf({ desired, observed, plan }: Assessment, changed: boolea
     seen,
     declaration: about,
   };
-  return prove(
-    desired,
-    facts,
-    [...observed.deviations.values()].flat(),
-    firewallIsCurrent(desired, observed) ? [] : [rules],
-  );
+  return prove(desired, facts, [...observed.deviations.values()].flat(), [
+    ...(firewallIsCurrent(desired, observed) ? [] : [rules]),
+    ...gateFindings(desired, observed),
+  ]);
 }
 
 export function changesOf({ actions }: Plan): Change[] {

@@ -8,6 +8,7 @@ import type { Plan } from "../../targets/host/plan/plan";
 import type { Ledger } from "../../targets/host/state/ledger";
 import { announceRun } from "../audit/runs";
 import { disableUpstreamCron } from "../observe/upstream-cron";
+import { setAppendOnly } from "../system/append-only";
 import { loadFirewall } from "../system/firewall";
 import { writeLedger } from "../system/ledger-store";
 import { run } from "../system/programs";
@@ -155,6 +156,8 @@ function perform(step: Step, alike: Step[], tools: Tools, result: Ledger): void 
       return tools.sweeper.correct(step.region);
     case "remove":
       return files.remove(step.path, step.folder);
+    case "set-append-only":
+      return setAppendOnly(step.path, step.on);
     case "set-aside":
       return files.setAside(step.path);
     case "move":

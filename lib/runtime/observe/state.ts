@@ -6,8 +6,10 @@ import type { DesiredHost, Node } from "../../targets/host/desired/types";
 import { HOST } from "../../targets/host/host-paths";
 import { locator } from "../../targets/host/plan/locations";
 import { staleFiles } from "../../targets/host/plan/marks";
+import { taskLogs } from "../../targets/host/plan/tasks";
 import type { Inode, Observed, UnitState } from "../../targets/host/state/facts";
 import { BATCH } from "../system/acls";
+import { isAppendOnly } from "../system/append-only";
 import { at, HANDLE, inFolderOf, openPath, readHandle, toStat, unlessMissing } from "../system/descriptors";
 import { loadedFirewall } from "../system/firewall";
 import { closeAll, withInodes } from "../system/inodes";
@@ -25,6 +27,7 @@ export function observeState(desired: DesiredHost, sweeper: Sweeper): Observed {
     inodes: observeInodes(desired),
     deviations: new Map(walked.map((region) => [region.path, sweeper.observe(region)])),
     units: observeUnits(desired),
+    appendOnly: new Set(Object.values(taskLogs(desired)).flat().filter(isAppendOnly)),
     firewall: (desired.network.firewall ?? desired.context.facts.ledger?.firewall) && loadedFirewall(),
   };
 }

@@ -2,7 +2,7 @@ import { closeSync, constants, openSync, rmdirSync } from "node:fs";
 import type { Actor, Probe } from "../../targets/host/proof/expectations";
 import { codeOf, HANDLE, O_TMPFILE } from "../system/descriptors";
 
-const { O_RDONLY, O_WRONLY, O_NOATIME, O_NOFOLLOW, O_NONBLOCK, O_NOCTTY } = constants;
+const { O_RDONLY, O_WRONLY, O_APPEND, O_NOATIME, O_NOFOLLOW, O_NONBLOCK, O_NOCTTY } = constants;
 const QUIET = O_NOFOLLOW | O_NONBLOCK | O_NOCTTY;
 
 /** Errors that the kernel only gives once it has allowed the access. */
@@ -35,6 +35,7 @@ export function tryAccess({ path, folder, access }: Probe): Outcome {
   try {
     if (access === "replace") rmdirSync(path);
     else if (access === "enter") closeSync(openSync(Buffer.concat([Buffer.from(path), Buffer.from("/.")]), HANDLE));
+    else if (access === "append") closeSync(openSync(path, O_WRONLY | O_APPEND | QUIET));
     else if (access === "write") closeSync(openSync(path, O_WRONLY | QUIET | (folder ? O_TMPFILE : 0), 0o600));
     // Only a file's owner may ask for O_NOATIME.
     else closeSync(openSync(path, O_RDONLY | QUIET | (access === "own" ? O_NOATIME : 0)));

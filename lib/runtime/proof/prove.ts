@@ -1,7 +1,9 @@
 import { lstatSync, readdirSync } from "node:fs";
+import { groupBy } from "../../model/collections";
 import type { DesiredHost } from "../../targets/host/desired/types";
 import { actorsOf, membershipFindings } from "../../targets/host/proof/actors";
-import { type Actor, Expectations, type Survey } from "../../targets/host/proof/expectations";
+import { type Actor, Expectations, type Probe, type Survey } from "../../targets/host/proof/expectations";
+import { gateClaims } from "../../targets/host/proof/gates";
 import type { Finding, Proof } from "../../targets/host/report";
 import type { Deviation, Facts } from "../../targets/host/state/facts";
 import { at, closing, openFolder, statPath, toStat, unlessMissing } from "../system/descriptors";
@@ -26,12 +28,16 @@ export async function prove(
     ...membershipFindings(desired, accounts, brains),
     ...sudoFindings(desired, brains, accounts.groups),
   ];
+  const claims = groupBy([...desired.claims, ...gateClaims(desired.context, desired.brains)], ({ brain }) => brain);
   const network = await proveNetwork(desired, actors);
   const findings = [...known, ...privileges, ...[...network.values()].flat().flatMap(({ finding }) => finding ?? [])];
   let violations = findings.length;
 
   const tallies = asEach(actors, (actor) => {
-    const probes = [...expectations.probesFor(actor)];
+    const probes: (Probe & { about?: string })[] = [
+      ...expectations.probesFor(actor),
+      ...(claims.get(actor.name) ?? []),
+    ];
     const failed = probes.flatMap((probe) => {
       const seen = tryAccess(probe);
       return probe.allowed === (seen === "allowed") ? [] : [{ probe, seen }];
@@ -46,7 +52,7 @@ export async function prove(
         access: probe.access,
         expected,
         seen,
-        declaration: expectations.cause(path, actor),
+        declaration: probe.about ?? expectations.cause(path, actor),
       });
     }
     const connections = network.get(actor) ?? [];

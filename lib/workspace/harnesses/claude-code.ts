@@ -1,5 +1,6 @@
 import { join } from "shlex";
 import { groupBy, mapValues } from "../../model/collections";
+import { permissionRules } from "../../policy/verdicts";
 import { INSTRUCTION_FILES, layoutOf, workspaceOf } from "../../posture/layout";
 import { subagentFiles } from "../../teams/subagents";
 import { KIT } from "../kit-paths";
@@ -11,6 +12,8 @@ import { mergeSettings } from "./settings";
 import { wrapper } from "./wrapper";
 
 const SETTINGS = "claude-settings.json";
+/** The files of a kit that carry a verdict to the harness. */
+export const CLAUDE_GATE_FILES = [SETTINGS, `${KIT.bin}/claude`];
 const DEFAULT_TURNS = 50;
 const DEFAULT_BUDGET_USD = 5;
 /** The account is the boundary, so a job may use the ordinary tools within it. */
@@ -43,7 +46,9 @@ function settingsOf({ model, brain, kit }: Setting): object {
     ...layoutOf(model.root).canon,
     ...INSTRUCTION_FILES.map((name) => `${workspaceOf(model.root, brain.name)}/${name}`),
   ];
-  const { allow, ask, deny } = brain.permissions ?? {};
+  const { allow, ask: asked = [], deny: denied = [] } = brain.permissions ?? {};
+  const ask = [...asked, ...permissionRules(model, brain, "confirm")];
+  const deny = [...denied, ...permissionRules(model, brain, "deny")];
   return {
     // The brain's own settings could exclude a CLAUDE.md, so the rules come by flag, and these would repeat them.
     claudeMdExcludes: copies.map(asPattern),

@@ -19,7 +19,8 @@ import { Owners } from "./owners";
 import { addProjectFolders, checkRulePaths } from "./project-folders";
 import { regionRecordsOf, regionsOf } from "./regions";
 import { addServices } from "./services";
-import type { Context, DesiredHost, Identities, Unit } from "./types";
+import { addTasks } from "./tasks";
+import type { Claim, Context, DesiredHost, Identities, Unit } from "./types";
 import { addWorkspace } from "./workspaces";
 
 /** To destroy is to converge on a declaration of nothing. */
@@ -31,6 +32,7 @@ export function emptied(model: Model): Model {
     brains: [],
     projects: [],
     harnesses: {},
+    policies: {},
     directoryGroups: {},
     posture: { rules: [], acknowledge: [] },
   };
@@ -54,6 +56,7 @@ export function desire(context: Context): DesiredHost {
   const nodeSet = new NodeSet(model.root, table);
   const network = resolveNetwork(context, identities);
   let units: Unit[] = [];
+  let claims: Claim[] = [];
   if (request.destroy) {
     // The files stay. Closing the root makes every entry below it inert, whoever gets those gids next.
     nodeSet.add({ type: "folder", path: model.root, about, permissions: plain(ROOT, 0o700) });
@@ -63,6 +66,7 @@ export function desire(context: Context): DesiredHost {
     const local = localTextsOf(context);
     for (const brain of identities.brains) addWorkspace(context, identities, brain, local, nodeSet);
     addKits(context, identities, local, nodeSet);
+    claims = addTasks(context, identities, nodeSet);
     addHostFiles(context, identities, network, nodeSet);
     units = addServices(context, identities, network, nodeSet);
     if (!facts.image) addLogins(context, identities, nodeSet);
@@ -80,6 +84,7 @@ export function desire(context: Context): DesiredHost {
     nodes,
     units,
     network,
+    claims,
     regionRecords,
     regions: regionsOf(inputs, regionRecords),
     checkouts: model.projects.flatMap(({ git, ...project }) =>

@@ -7,7 +7,7 @@ import { squidConfig } from "../../../network/squid";
 import { NETWORK } from "../host-paths";
 import { FIREWALL_CHECK } from "../render/firewall";
 import { firewallService, gatewayService, logService, logSocket, proxyService } from "../render/network-units";
-import { proxyUnit, squidOf } from "./network";
+import { proxyConfig, proxyUnit, squidOf } from "./network";
 import type { NodeSet } from "./node-set";
 import type { AddUnit, Context, HostNetwork } from "./types";
 
@@ -29,7 +29,7 @@ export function addNetworkServices(context: Context, network: HostNetwork, nodes
   const hosts = facts.read("/etc/hosts") ?? "";
   const limited = brains.filter(({ proxy }) => proxy);
   for (const [index, some] of groupBy(limited, ({ proxy }) => squidOf(proxy?.port ?? 0))) {
-    const [path, config] = [`${NETWORK.folder}/proxy-${index}.conf`, squidConfig(some, NETWORK.address, NETWORK.log)];
+    const [path, config] = [proxyConfig(index), squidConfig(some, NETWORK.address, NETWORK.log)];
     nodes.fileOfAccount({ about, uid: PROXY_ID }, path, config);
     // Only a restart ends the tunnels to a name that was revoked.
     add(about, proxyUnit(index), proxyService(index, path), [config, hosts]);

@@ -25,6 +25,7 @@ export const SERVICE_ACCOUNTS = {
 };
 
 export const squidOf = (port: number): number => Math.floor((port - PORTS.proxy[0]) / PORTS_PER_SQUID);
+export const proxyConfig = (index: number): string => `${NETWORK.folder}/proxy-${index}.conf`;
 export const proxyUnit = (index: number): string => `horizon_aios_proxy-${index}.service`;
 
 const keyOf = (brain: string, grant?: string): string => (grant === undefined ? brain : `${brain}/${grant}`);

@@ -3,6 +3,7 @@ import type { BrainModel, Model, ProjectModel } from "../../../model/model";
 import type { BrainNetwork } from "../../../network/brain-network";
 import type { Layout } from "../../../posture/layout";
 import type { AccountSettings } from "../plan/actions";
+import type { Probe } from "../proof/expectations";
 import type { Facts, Request, User } from "../state/facts";
 import type { BrainRecord, RegionRecord } from "../state/ledger";
 import type { Owner, Permissions, Who } from "../state/permissions";
@@ -112,6 +113,13 @@ export interface Unit {
 /** `restartsOn` marks a unit that is kept running, and lists all that it reads only when it starts. */
 export type AddUnit = (about: string, name: string, text: string, restartsOn?: unknown[], reloads?: boolean) => void;
 
+/** An access of one brain that a construct promises, beyond what the permissions of our paths imply. */
+export interface Claim extends Probe {
+  readonly brain: string;
+  readonly about: string;
+  readonly path: string;
+}
+
 export interface NetworkedBrain extends BrainNetwork {
   readonly uid: number;
   readonly environment: Readonly<Record<string, string>>;
@@ -142,6 +150,7 @@ export interface DesiredHost extends Identities {
   readonly writersOf: (path: string) => Who[];
   readonly units: readonly Unit[];
   readonly network: HostNetwork;
+  readonly claims: readonly Claim[];
   /** The rule or grant that decides what one of `principals` may do at `path`. */
   readonly explain: (path: string, principals: readonly Who[]) => string | undefined;
   /** Such as `u:code_review`. */

@@ -1,10 +1,11 @@
 import { grantLabel } from "../../../model/faults";
 import { ancestorsOf, isBelow } from "../../../model/paths";
-import { MANAGED_GITCONFIG, MEMORY, PROVISION_RECORD } from "../../../posture/layout";
+import { LOAD_LINE_FILE, MANAGED_GITCONFIG, MEMORY, PROVISION_RECORD } from "../../../posture/layout";
 import { ALL } from "../../../posture/rights";
 import { gitconfigInclude, managedGitconfig } from "../../../workspace/git";
 import { instructionFiles, type LocalTexts } from "../../../workspace/instructions";
 import { filesBelow } from "../../../workspace/kit";
+import { loadLineOf } from "../../../workspace/load-line";
 import { provisionRecord } from "../../../workspace/records";
 import type { Facts } from "../state/facts";
 import { STICKY } from "../state/permissions";
@@ -35,8 +36,10 @@ export function addWorkspace(
   nodes.folder(about, workspace, shape);
   nodes.folder(about, inWorkspace(".claude"), shape);
 
+  const loadLine = loadLineOf(model, brain.model);
   const managed = {
     ...instructionFiles(model, brain.model, local),
+    ...(loadLine && { [LOAD_LINE_FILE]: loadLine }),
     [MANAGED_GITCONFIG]: managedGitconfig(brain.model, workspace, (folder) => repositoriesIn(facts, folder, uid)),
     [PROVISION_RECORD]: provisionRecord(model, brain.model, { ...record, brainsGroup: groups.brains.name }),
   };

@@ -35,6 +35,7 @@ export type FileStep =
   | { readonly do: "adjust"; readonly path: string; readonly policy: Policy }
   | { readonly do: "sweep"; readonly region: Region }
   | { readonly do: "remove"; readonly path: string; readonly folder: boolean }
+  | { readonly do: "set-append-only"; readonly path: string; readonly on: boolean }
   | { readonly do: "set-aside"; readonly path: string }
   | { readonly do: "move"; readonly from: string; readonly to: string }
   | { readonly do: "remove-tree"; readonly path: string }

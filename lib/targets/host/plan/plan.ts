@@ -13,8 +13,10 @@ import { afterClones, hasForeignGit, planCheckouts, planFork } from "./git";
 import { planLedgers } from "./ledgers";
 import { locator } from "./locations";
 import { planNetwork } from "./network";
+import { planOwnAutomation } from "./own-automation";
 import { planSoftware } from "./software";
-import { planOwnAutomation, planUnits } from "./units";
+import { planTaskLogs } from "./tasks";
+import { planUnits } from "./units";
 import { planWork } from "./work";
 
 export interface Plan {
@@ -36,15 +38,17 @@ export function plan(desired: DesiredHost, observed: Observed): Plan {
   const software = planSoftware(desired.context);
   const files = planFiles(desired, look).map((action) => afterClones(action, git.actions));
   const contents = [...planWork(desired), ...planFork(desired), ...files, ...git.actions];
+  const undeclared = planOwnAutomation(desired);
   const actions = [
     ...software.actions,
     ...housekeeping(desired),
     // Units stop before a brain's processes are killed, or systemd would start them again.
-    ...planUnits(desired, observed, contents),
-    ...planOwnAutomation(desired),
+    ...planUnits(desired, observed, [...contents, ...undeclared]),
+    ...undeclared,
     ...planNetwork(desired, observed),
     ...planAccounts(desired),
     ...contents,
+    ...planTaskLogs(desired, observed),
     ...planAccess(desired, observed, look, contents),
   ].sort((a, b) => PHASES.indexOf(a.phase) - PHASES.indexOf(b.phase));
 

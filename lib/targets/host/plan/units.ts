@@ -1,7 +1,7 @@
 import { own } from "../../../model/collections";
 import { isWithin } from "../../../model/paths";
 import type { DesiredHost, Unit } from "../desired/types";
-import { CRON_SPOOLS, HOST, launcherOf, LINGER, sessionUnits } from "../host-paths";
+import { HOST, launcherOf, sessionUnits } from "../host-paths";
 import type { Observed } from "../state/facts";
 import { type Action, type CommandStep, pathsOf } from "./actions";
 
@@ -88,23 +88,4 @@ export function* planUnits(desired: DesiredHost, observed: Observed, fileActions
     "start or restart",
     stale.filter(({ reloads }) => !reloads),
   );
-}
-
-/** The tier `none` has no crontab and no lingering, whoever set them up. */
-export function* planOwnAutomation({ context: { facts, layout }, brains }: DesiredHost): Iterable<Action> {
-  for (const { name, about, account } of brains.filter(({ model }) => model.automation === "none")) {
-    const present = account?.name ?? name;
-    if (
-      CRON_SPOOLS.some(
-        (spool) => facts.list(spool).includes(present) && facts.stat(`${spool}/${present}`)?.type === "file",
-      )
-    ) {
-      const step = { do: "move-crontab", name: present, to: { path: `${layout.archive}/${name}.crontab` } } as const;
-      yield { phase: "stop", about, summary: `archive the crontab of ${present}, which its tier forbids`, step };
-    }
-    if (account && facts.list(LINGER).includes(present)) {
-      const summary = `end the lingering of ${present}, which its tier forbids`;
-      yield { phase: "stop", about, summary, step: { do: "end-linger", name: present } };
-    }
-  }
 }

@@ -20,7 +20,7 @@ export interface Actor extends Owner {
 }
 
 /** `enter` is for folders and `replace` for files; `own` is the power to change the permissions. */
-export type Access = "read" | "write" | "enter" | "replace" | "own";
+export type Access = "read" | "write" | "append" | "enter" | "replace" | "own";
 
 export interface Probe {
   readonly path: string | Buffer;

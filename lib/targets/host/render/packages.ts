@@ -33,6 +33,10 @@ export function hostRequirements({ source, projects, brains }: Model): Requireme
       brains.some(({ operators }) => operators.length > 0),
       ["sudo", "sudo", "sudo"],
     ),
+    ...when(
+      brains.some(({ tasks }) => Object.keys(tasks).length > 0),
+      ["chattr", "e2fsprogs", "e2fsprogs"],
+    ),
     ...when(brains.some(usesNetwork), ["nft", "nftables", "nftables"]),
     ...when(
       brains.some(({ egress }) => egress),

@@ -59,6 +59,8 @@ function shellOf(desired: DesiredHost, step: Step): string[] | undefined {
     }
     case "load-firewall":
       return [`printf %s ${quote(step.rules ?? "")} | nft -f -`];
+    case "set-append-only":
+      return [join(["chattr", "+a", step.path])];
     case "install":
       return [`(\n${step.script})`];
     case "make-link":

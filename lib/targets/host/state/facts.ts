@@ -106,6 +106,8 @@ export interface Observed {
   /** By region path, the first few deviations. */
   readonly deviations: ReadonlyMap<string, readonly Deviation[]>;
   readonly units: ReadonlyMap<string, UnitState>;
+  /** The tasks' logs that are append-only. */
+  readonly appendOnly?: ReadonlySet<string>;
   /** The digest of our table as nft lists it, if it is loaded. */
   readonly firewall?: string;
 }
