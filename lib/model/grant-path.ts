@@ -1,5 +1,5 @@
 import { posix } from "node:path";
-import { type Layout, SELF_SERVICE_AREAS } from "../posture/layout";
+import { type Layout, SELF_SERVICE_AREAS, tasksFolder } from "../posture/layout";
 import { type Fault, quoted } from "./faults";
 import * as field from "./fields";
 import { parse } from "./parse";
@@ -23,7 +23,11 @@ export function resolveGrantPath(id: string, layout: Layout, construct: string, 
 function whyForbidden(path: string, layout: Layout): string | undefined {
   if (isWithin(layout.root, path) || isWithin(path, layout.system)) return "covers the system layer";
   if (isWithin(path, layout.brains)) return "covers a workspace";
-  if ([layout.claude, layout.git, layout.memory, layout.record, ...layout.canon].some((own) => isWithin(path, own))) {
+  if (
+    [layout.claude, layout.git, layout.memory, layout.record, tasksFolder(layout.root), ...layout.canon].some((own) =>
+      isWithin(path, own),
+    )
+  ) {
     return "covers the install's own files";
   }
   if (SELF_SERVICE_AREAS.some((area) => path === `${layout.root}/${area}`)) return "covers every human's files";

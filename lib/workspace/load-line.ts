@@ -32,6 +32,6 @@ judge() {
   echo $verdict 2>/dev/null >${verdictFile(job)} || true
 }
 exec 4>&1
-status=$({ { ${run} 3>&- 4>&- && echo 0 >&3 || echo $? >&3; } | judge >&4; } 3>&1)
+status=$({ { { ${run}; } 3>&- 4>&- && echo 0 >&3 || echo $? >&3; } | judge >&4; } 3>&1)
 exit "\${status:-1}"`;
 }

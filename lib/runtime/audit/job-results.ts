@@ -21,6 +21,8 @@ export interface Ending {
   /** In systemd's words: `success`, `exit-code`, `signal`, `timeout` and so on. */
   readonly result: string;
   readonly exit_status?: string;
+  /** Of a prompt job that succeeded: whether it quoted the load line. */
+  readonly load_line?: string;
 }
 
 /** As much of `fetch` as a webhook needs. */

@@ -3,6 +3,7 @@ import { stateFolderOf } from "../../posture/layout";
 import { EXIT } from "../../targets/host/report";
 import { recordActivity } from "../audit/chain";
 import { COMMAND_SECONDS, type Outlets, reportResult, type Run } from "../audit/job-results";
+import { loadVerdict } from "../audit/load-verdict";
 import { inBrainUnit } from "../system/brain-unit";
 import { attempt } from "../system/programs";
 import { type Invocation, readValues } from "./invocation";
@@ -35,11 +36,9 @@ export async function jobFinished(invocation: Invocation): Promise<number> {
   const run = runOf(invocation);
   const brain = invocation.model.brains.find(({ name }) => name === run.brain);
   const { SERVICE_RESULT: result = "unknown", EXIT_STATUS: exit_status } = process.env;
-  await reportResult(
-    outletsOf(invocation, brain),
-    run,
-    brain?.jobs.find(({ name }) => name === run.job),
-    { result, exit_status },
-  );
+const job = brain?.jobs.find(({ name }) => name === run.job);
+  const isJudged = result === "success" && job?.prompt !== undefined && invocation.model.loadLine.enabled;
+  const load_line = isJudged ? loadVerdict(invocation.model.root, run.brain, run.job) : undefined;
+  await reportResult(outletsOf(invocation, brain), run, job, { result, exit_status, load_line });
   return EXIT.clean;
 }

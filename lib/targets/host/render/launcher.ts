@@ -2,6 +2,7 @@ import { join, quote } from "shlex";
 import { type BrainModel, type JobModel, type Model, type SecretUse, secretUsesOf } from "../../../model/model";
 import { BRAND } from "../../../posture/layout";
 import { harnessOf } from "../../../workspace/harnesses";
+import { judgingLoadLine } from "../../../workspace/load-line";
 import { modelOfJob } from "../../../workspace/model-groups";
 import { HOST } from "../host-paths";
 
@@ -26,8 +27,12 @@ export function renderLauncher(model: Model, brain: BrainModel, job?: JobModel):
   // Open sessions end when this file changes, so it names those who may open one.
   if (!job) return [...lines, `# Operators: ${brain.operators.join(" ")}`, 'exec "$@"', ""].join("\n");
   // printf is the shell's own, so the prompt is in no process's arguments.
+  const prompting = (): string =>
+    `printf %s ${quote(job.prompt ?? "")} | ${harnessOf(brain).headless(brain, job, modelOfJob(model, brain, job))}`;
   const run = job.command
     ? `exec ${join([...job.command])}`
-    : `printf %s ${quote(job.prompt ?? "")} | ${harnessOf(brain).headless(brain, job, modelOfJob(model, brain, job))}`;
+    : model.loadLine.enabled
+      ? judgingLoadLine(prompting(), job.name)
+      : prompting();
   return [...lines, `export HORIZON_JOB=${job.name}`, run, ""].join("\n");
 }

@@ -1,6 +1,6 @@
 import { unique } from "../../../model/collections";
 import { type BrainModel, type JobModel, secretUsesOf } from "../../../model/model";
-import { BRAND, type Layout, workspaceOf } from "../../../posture/layout";
+import { BRAND, type Layout, taskFolder, workspaceOf } from "../../../posture/layout";
 import { HOST, jobUnit, keeperUnit, launcherOf, NETWORK, RESOLVER_SOCKETS } from "../host-paths";
 
 /* Users' text never enters a unit: it is in the launchers. Only paths do, quoted. */
@@ -31,6 +31,7 @@ export function sandboxOf(root: string, brain: BrainModel, job?: JobModel): stri
   const writable = [
     workspaceOf(root, brain.name),
     ...brain.grants.filter(({ access }) => access === "write").map(({ path }) => path),
+    ...Object.keys(brain.tasks).map((task) => taskFolder(root, brain.name, task)),
   ];
   return [
     `User=${brain.name}`,
