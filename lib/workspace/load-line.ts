@@ -1,5 +1,5 @@
 import { digestOf } from "../model/digest";
-import type { BrainModel, Model } from "../model/model";
+import type { BrainModel, JobModel, Model } from "../model/model";
 import { LOAD_LINE_FILE, OWN_STATE } from "../posture/layout";
 
 /** The version of a declaration's schema, and of its YAML form. */
@@ -13,6 +13,9 @@ export function loadLineOf({ id, loadLine }: Model, { pod, hostLabels, ...brain 
   const digest = digestOf(JSON.stringify(brain)).slice(0, 8);
   return `LOADED ${id} version ${loadLine.version} schema ${SCHEMA_VERSION} commit ${loadLine.commit ?? "none"} digest ${digest}\n`;
 }
+
+export const isJudged = ({ loadLine }: Model, { prompt }: Pick<JobModel, "prompt">): boolean =>
+  loadLine.enabled && prompt !== undefined;
 
 export const LOAD_VERDICTS = ["quoted", "wrong", "missing"] as const;
 

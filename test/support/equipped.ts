@@ -60,6 +60,6 @@ export const KIT_CHECK = {
     echo '{"id":1,"method":"tools/call"}' | "$HORIZON_KIT/mcp/desk" | grep -o 'ticket[^"]*'
     od -An -tx1 "$HORIZON_KIT/knowledge/style/deep/logo.bin"; grep -c Sorts "$HORIZON_KIT"/skills/*/SKILL.md
     echo ', then mine' >>memory/notes/index.md; cat memory/notes/index.md; "$HORIZON_BIN/horizon-continuity" objective-create Goal | cut -f1
-    ! (echo >>"$HORIZON_KIT/instructions.md") 2>/dev/null`,
-  output: "ticket ${HOME} $7\n 00 ff\n1\nseeded, then mine\n1",
+    cut -d' ' -f1 LOAD_LINE; ! (echo >>"$HORIZON_KIT/instructions.md") 2>/dev/null`,
+  output: "ticket ${HOME} $7\n 00 ff\n1\nseeded, then mine\n1\nLOADED",
 };

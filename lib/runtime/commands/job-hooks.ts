@@ -1,6 +1,7 @@
 import type { BrainModel } from "../../model/model";
 import { stateFolderOf } from "../../posture/layout";
 import { EXIT } from "../../targets/host/report";
+import { isJudged } from "../../workspace/load-line";
 import { recordActivity } from "../audit/chain";
 import { COMMAND_SECONDS, type Outlets, reportResult, type Run } from "../audit/job-results";
 import { loadVerdict } from "../audit/load-verdict";
@@ -36,9 +37,11 @@ export async function jobFinished(invocation: Invocation): Promise<number> {
   const run = runOf(invocation);
   const brain = invocation.model.brains.find(({ name }) => name === run.brain);
   const { SERVICE_RESULT: result = "unknown", EXIT_STATUS: exit_status } = process.env;
-const job = brain?.jobs.find(({ name }) => name === run.job);
-  const isJudged = result === "success" && job?.prompt !== undefined && invocation.model.loadLine.enabled;
-  const load_line = isJudged ? loadVerdict(invocation.model.root, run.brain, run.job) : undefined;
+  const job = brain?.jobs.find(({ name }) => name === run.job);
+  const load_line =
+    result === "success" && job && isJudged(invocation.model, job)
+      ? loadVerdict(invocation.model.root, run.brain, run.job)
+      : undefined;
   await reportResult(outletsOf(invocation, brain), run, job, { result, exit_status, load_line });
   return EXIT.clean;
 }

@@ -9,7 +9,7 @@ import {
   symlinkSync,
   writeFileSync,
 } from "node:fs";
-import { layoutOf, MANAGED_GITCONFIG, MEMORY, OWN_STATE, workspaceOf } from "../../posture/layout";
+import { layoutOf, LOAD_LINE_FILE, MANAGED_GITCONFIG, MEMORY, OWN_STATE, workspaceOf } from "../../posture/layout";
 import type { BrainSpec } from "../../targets/container/brain-spec";
 import { IMAGE } from "../../targets/container/image-paths";
 import { gitconfigInclude } from "../../workspace/git";
@@ -18,9 +18,10 @@ import { unlessMissing } from "../system/descriptors";
 import { run } from "../system/programs";
 
 /** By name in the workspace, where each of our links leads. */
-export function linksOf({ install, brain }: BrainSpec): Map<string, string> {
+export function linksOf({ install, brain, judged }: BrainSpec): Map<string, string> {
   return new Map([
     [".claude/skills", `${layoutOf(install.root).system}/skills_bin`],
+    ...(judged ? [[LOAD_LINE_FILE, `${IMAGE.kit}/${LOAD_LINE_FILE}`] as const] : []),
     ...brain.grants.map(({ link, path }) => [link, path] as const),
   ]);
 }

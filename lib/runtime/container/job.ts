@@ -7,6 +7,7 @@ import { setTimeout } from "node:timers/promises";
 import type { JobSpec } from "../../targets/container/brain-spec";
 import { EXIT } from "../../targets/host/report";
 import { COMMAND_SECONDS, type Ending, reportResult, type Run } from "../audit/job-results";
+import { loadVerdict } from "../audit/load-verdict";
 import { attempt } from "../system/programs";
 import { endSession } from "./process-tree";
 import type { Launch, Resident, Site } from "./site";
@@ -107,6 +108,8 @@ export async function runJob(site: Site, brain: Resident, job: JobSpec, schedule
   // As under systemd, a daemon that is asked to stop has not failed.
   const result = restarts && ending.exit_status === "TERM" && ending.result === "signal" ? "success" : ending.result;
 
-  await report(site, brain, job, run, { ...ending, result });
+  const load_line =
+    result === "success" && site.judges(job) ? loadVerdict(site.install.root, brain.name, job.name) : undefined;
+  await report(site, brain, job, run, { ...ending, result, load_line });
   return result === "success" ? EXIT.clean : EXIT.error;
 }

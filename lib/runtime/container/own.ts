@@ -22,12 +22,13 @@ import { brainIn, type Call, type Command, jobOf, type Site } from "./site";
 import { Supervisor } from "./supervisor";
 import { readParams, readSecrets } from "./values";
 
-function ownSite({ install, brain, secretFiles, companion }: BrainSpec): Site {
+function ownSite({ install, brain, secretFiles, companion, judged = [] }: BrainSpec): Site {
   const webhooks = brain.jobs.flatMap(webhooksOf);
   const params = webhooks.flatMap((one) => (typeof one === "object" && "param" in one ? one.param : []));
   return {
     install,
     brains: [brain],
+    judges: ({ name }) => judged.includes(name),
     state: `${workspaceOf(install.root, brain.name)}/${OWN_STATE}`,
     record: (fields) => {
       if (fields.event !== "operator_command") logRecord(install.root, fields);

@@ -1,10 +1,11 @@
 import { chmodSync, chownSync, copyFileSync, mkdirSync, mkdtempSync, rmSync } from "node:fs";
-import { type Model, secretUsesOf } from "../../model/model";
+import { type JobModel, type Model, secretUsesOf } from "../../model/model";
 import { uidOf, uidOfBrain } from "../../model/uid";
 import { BRAND, stateFolderOf } from "../../posture/layout";
 import { IMAGE } from "../../targets/container/image-paths";
 import { HOST, launcherOf } from "../../targets/host/host-paths";
 import { EXIT } from "../../targets/host/report";
+import { isJudged } from "../../workspace/load-line";
 import { recordActivity } from "../audit/chain";
 import { watchesOf } from "../monitor/scope";
 import { observeAccounts } from "../observe/accounts";
@@ -26,6 +27,7 @@ function sharedSite(model: Model): Site {
     install: model,
     brains: model.brains,
     state: stateFolderOf(model.root),
+    judges: (job) => isJudged(model, job as JobModel),
     record: (fields) => recordActivity(model.root, [fields]),
     values: () => adminValues(model, true),
     launch: (brain, job, terminal) => {

@@ -23,6 +23,8 @@ export interface Site {
   readonly brains: readonly Resident[];
   /** The folder of the jobs' locks and last results. */
   readonly state: string;
+  /** Whether a job must quote the load line. */
+  readonly judges: (job: JobSpec) => boolean;
   readonly record: (fields: Fields) => void;
   readonly values: () => Values;
   readonly post?: Post;

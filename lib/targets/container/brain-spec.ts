@@ -2,13 +2,14 @@ import { posix } from "node:path";
 import { digestOf } from "../../model/digest";
 import type { BrainModel, JobModel, Model, ProjectModel } from "../../model/model";
 import { BRAINS_GID, uidOfBrain } from "../../model/uid";
-import { BRAND, MANAGED_GITCONFIG, PROVISION_RECORD, workspaceOf } from "../../posture/layout";
+import { BRAND, LOAD_LINE_FILE, MANAGED_GITCONFIG, PROVISION_RECORD, workspaceOf } from "../../posture/layout";
 import type { Rule } from "../../posture/rules";
 import { managedGitconfig } from "../../workspace/git";
 import type { KitFile } from "../../workspace/harnesses/harness";
 import { instructionFiles } from "../../workspace/instructions";
 import { filesBelow, kitFiles } from "../../workspace/kit";
 import { KIT } from "../../workspace/kit-paths";
+import { isJudged, loadLineOf } from "../../workspace/load-line";
 import { provisionRecord } from "../../workspace/records";
 import { programsOf } from "../../workspace/software";
 import { renderLauncher } from "../host/render/launcher";
@@ -53,6 +54,8 @@ export interface BrainSpec extends Housing {
   /** The folders of the pinned programs that the image must hold. */
   readonly programs: readonly string[];
   readonly companion?: CompanionLink;
+  /** The jobs that must quote the load line. Absent where there is none. */
+  readonly judged?: readonly string[];
 }
 
 export interface ManagedFiles {
@@ -104,9 +107,15 @@ export function managedFilesOf(model: Model, brain: BrainModel, housing: Housing
     managed: Object.fromEntries(contents.map(([path, content]) => [path, digestOf(content)])),
     programs: programsOf({ ...model, brains: [brain] }).map(({ folder }) => folder),
     companion: linkOf(brain),
+    judged: model.loadLine.enabled ? jobs.filter((job) => isJudged(model, job)).map((job) => job.name) : undefined,
     ...housing,
   };
-  const kit = [...kitFiles(model, brain, IMAGE.kit), ...filesBelow(KIT.memory, brain.memory)];
+  const loadLine = loadLineOf(model, brain);
+  const kit = [
+    ...kitFiles(model, brain, IMAGE.kit),
+    ...filesBelow(KIT.memory, brain.memory),
+    ...(loadLine ? [{ path: LOAD_LINE_FILE, content: loadLine }] : []),
+  ];
   return {
     files: Object.fromEntries([
       [posix.basename(IMAGE.brainSpec), `${JSON.stringify(spec)}\n`],

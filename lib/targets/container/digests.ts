@@ -1,6 +1,7 @@
 import { own } from "../../model/collections";
 import { digestOf } from "../../model/digest";
 import type { BrainModel, Model } from "../../model/model";
+import { policiesOn } from "../../policy/tiers";
 import { scopesOf } from "../../workspace/scopes";
 
 /* A container proves what it was told. These say whether it was told the declaration that the user has now. */
@@ -8,13 +9,29 @@ import { scopesOf } from "../../workspace/scopes";
 export const shortDigest = (value: unknown): string => digestOf(JSON.stringify(value)).slice(0, 32);
 
 export function brainDigest(model: Model, brain: BrainModel): string {
-  const { root, posture, harnesses, teamFlags } = model;
+  const { root, posture, harnesses, teamFlags, graph, graphBinding } = model;
+  const policy = [graph.tools, graphBinding.tools, policiesOn(model, brain), model.loadLine.enabled];
   const { pod, hostLabels, operators, sshKeys, protect, renamedFrom, ...told } = brain;
   const scopes = scopesOf(model, brain).map(({ instructions, models, teams }) => [instructions, models, teams]);
-  return shortDigest([root, posture, harnesses, teamFlags, scopes, own(model.templates, brain.template ?? ""), told]);
+  return shortDigest([
+    root,
+    posture,
+    harnesses,
+    teamFlags,
+    policy,
+    scopes,
+    own(model.templates, brain.template ?? ""),
+    told,
+  ]);
 }
 
 /** Of the shared layout, where the image holds the whole declaration. */
-export function installDigest({ source, forked, adminPod, ...model }: Model): string {
-  return shortDigest(model);
+export function installDigest({
+  source,
+  forked,
+  adminPod,
+  loadLine: { commit, ...loadLine },
+  ...model
+}: Model): string {
+  return shortDigest({ ...model, loadLine });
 }

@@ -57,6 +57,7 @@ const OF_BRAIN: Row<BrainModel>[] = [
   ["directoryAccount", ({ directoryAccount }) => directoryAccount, EVERYWHERE, "faults", "a container has no directory", ON_HOSTS],
   ["egress", ({ egress }) => egress, ["shared"], "faults", "brains that share a container share its network", "use the per-brain layout"],
   ["apis", ({ apis }) => apis.length, ["shared"], "faults", "a key must stay outside the brains' container", "use the per-brain layout"],
+  ["tasks", ({ tasks }) => Object.keys(tasks).length, EVERYWHERE, "faults", "a container cannot make a log append-only", ON_HOSTS],
   ["operators", ({ operators }) => operators.length, EVERYWHERE, "warnings", "a container has no sudo rules", BY_ENGINE],
   ["sshKeys", ({ sshKeys }) => sshKeys.length, EVERYWHERE, "warnings", "a container runs no sshd", "use horizon-iac shell"],
   ["protect", ({ protect }) => protect, APART, "warnings", "nothing refuses to remove its container", "review the plan; its volume is kept"],

@@ -26,7 +26,13 @@ export function adminWorkload(deployment: Deployment): Workload {
   const metadata = metadataOf(deployment, ADMIN_NAME, labels);
   const shared = layout === "shared";
   const secrets = shared ? secretNames(model) : [];
-  const monitored: Model = { ...model, instructions: "", brains: [], projects: [] };
+  const monitored: Model = {
+    ...model,
+    instructions: "",
+    loadLine: { enabled: false, version: "0" },
+    brains: [],
+    projects: [],
+  };
   const data = { [posix.basename(IMAGE.adminSpec)]: JSON.stringify(monitored) };
   const configuration: KubernetesObject[] = shared ? [] : [{ apiVersion: "v1", kind: "ConfigMap", metadata, data }];
   const spec = shared ? sharedPod(deployment, settings, secrets) : monitorPod(deployment, settings);

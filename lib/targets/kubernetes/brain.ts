@@ -1,8 +1,9 @@
 import type { CronJobSpec } from "kubernetes-types/batch/v1";
 import type { PodSpec } from "kubernetes-types/core/v1";
-import { digestOf } from "../../model/digest";
 import type { BrainModel, JobModel } from "../../model/model";
 import { usesNetwork } from "../../network/brain-network";
+import { LOAD_LINE_FILE } from "../../posture/layout";
+import { shortDigest } from "../container/digests";
 import { LABELS, labelValueOf } from "../container/labels";
 import { BrainPodSpecs } from "./brain-pod";
 import { configMapData } from "./config-map";
@@ -39,13 +40,15 @@ export function brainWorkload(deployment: Deployment, brain: BrainModel): Worklo
   const daemons = brain.jobs.filter(({ timing }) => timing.restarts);
   const managed = specs.managedFiles();
 
+  const { kit, ...single } = specs.managedFiles(daemons);
+
   const main: PodParts = {
     name,
     settings,
     labels: { ...ofBrain, [COMPONENT_LABEL]: "brain" },
     annotations: {
-      // Single files are mounted once and never refreshed. Jobs that have their own pods are no reason to roll this one.
-      [LABELS.content]: digestOf(JSON.stringify(specs.managedFiles(daemons))).slice(0, 32),
+      // Single files are mounted once and never refreshed. Neither jobs with their own pods nor a new commit roll this one.
+      [LABELS.content]: shortDigest({ ...single, kit: kit.filter(({ path }) => !path.endsWith(`/${LOAD_LINE_FILE}`)) }),
       [SECRET_VERSION]: deployment.secretVersion?.(name),
       "kubectl.kubernetes.io/default-container": MAIN_CONTAINER,
     },

@@ -2,7 +2,7 @@ import { join, quote } from "shlex";
 import { type BrainModel, type JobModel, type Model, type SecretUse, secretUsesOf } from "../../../model/model";
 import { BRAND } from "../../../posture/layout";
 import { harnessOf } from "../../../workspace/harnesses";
-import { judgingLoadLine } from "../../../workspace/load-line";
+import { isJudged, judgingLoadLine } from "../../../workspace/load-line";
 import { modelOfJob } from "../../../workspace/model-groups";
 import { HOST } from "../host-paths";
 
@@ -31,7 +31,7 @@ export function renderLauncher(model: Model, brain: BrainModel, job?: JobModel):
     `printf %s ${quote(job.prompt ?? "")} | ${harnessOf(brain).headless(brain, job, modelOfJob(model, brain, job))}`;
   const run = job.command
     ? `exec ${join([...job.command])}`
-    : model.loadLine.enabled
+    : isJudged(model, job)
       ? judgingLoadLine(prompting(), job.name)
       : prompting();
   return [...lines, `export HORIZON_JOB=${job.name}`, run, ""].join("\n");
