@@ -7,10 +7,13 @@ import { readDeclaration } from "../documents/declaration";
 import * as library from "../index";
 import { isHorizonError, label, refuse, withPlaces } from "../model/faults";
 import type { Model } from "../model/model";
+import { compileStored, storedModel } from "../review/model-file";
 
-/** Runs `work` on a declaration. Where that is YAML or JSON, the faults that it throws name their lines. */
+/** Runs `work` on a declaration or a binding's model. In YAML or JSON, the faults that it throws name their lines. */
 export async function withDeclaration<T>(file: string, work: (model: Model) => T): Promise<T> {
   if (!/\.(ya?ml|json)$/i.test(file)) return work(await runProgram(file));
+  const stored = storedModel(file);
+  if (stored) return work(compileStored(file, stored));
   const { model, locate } = readDeclaration(file);
   return withPlaces(locate, () => work(model));
 }

@@ -16,6 +16,12 @@ export interface BindingProps<Value> {
   readonly params?: Readonly<Record<string, Value>>;
   /** The values of the secrets that the declaration names. */
   readonly secrets?: Readonly<Record<string, Value>>;
+  /**
+   * A `.json` file to write the whole declaration to, at every preview or synth. Each command takes it in place of a
+   * declaration. It holds the names of secrets and params, and none of their values.
+   * @default no file is written
+   */
+  readonly modelFile?: string;
 }
 
 const sealed = new WeakMap<HorizonInstall, Model>();

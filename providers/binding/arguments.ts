@@ -1,9 +1,15 @@
-import type * as z from "zod/mini";
-import { bind, type BindingProps } from "../../lib/constructs/bind";
+import * as z from "zod/mini";
+import { bind, type BindingProps, seal } from "../../lib/constructs/bind";
 import { alongWith, type Fault } from "../../lib/model/faults";
+import { text } from "../../lib/model/fields";
 import type { Model } from "../../lib/model/model";
-import { anything, parse, props } from "../../lib/model/parse";
+import { anything, must, parse, props } from "../../lib/model/parse";
 import type { Placement } from "../../lib/model/selection";
+import { writeModelFile } from "../../lib/review/model-file";
+
+const modelFile = z.optional(
+  text.check(must((file) => /\.json$/i.test(file), "is not a JSON file's name", 'write it as "horizon.model.json"')),
+);
 
 export interface Bound {
   readonly model: Model;
@@ -20,12 +26,15 @@ export function bindProps(
 ): Bound {
   const faults: Fault[] = [];
   parse(
-    props({ install: anything, brains: anything, params: anything, secrets: anything, ...ownProps }),
+    props({ install: anything, brains: anything, params: anything, secrets: anything, modelFile, ...ownProps }),
     args,
     construct,
     faults,
   );
-  return { model: alongWith(faults, () => bind(construct, args, placement, faults)), faults };
+  const model = alongWith(faults, () => bind(construct, args, placement, faults));
+  if (args.modelFile !== undefined && faults.length === 0)
+    faults.push(...writeModelFile(construct, args.modelFile, seal(args.install)));
+  return { model, faults };
 }
 
 export function pick<Value>(
