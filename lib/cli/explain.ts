@@ -1,0 +1,118 @@
+import { posix } from "node:path";
+import type { Command } from "commander";
+import { closest } from "fastest-levenshtein";
+import { groupBy } from "../model/collections";
+import { quoted, refuse } from "../model/faults";
+import type { Model } from "../model/model";
+import { accessAt, type PathAccess, pathsOf, reachOf, reviewPath } from "../review/explain";
+import { type Account, FileAccess } from "../review/file-access";
+import { clipped, listed, oneLine } from "../review/wording";
+import { table } from "../targets/host/render/report-text";
+import { loadModel } from "./load";
+
+interface ExplainOptions {
+  readonly brain?: string;
+  readonly path?: string;
+  readonly json?: boolean;
+}
+
+interface Answer {
+  readonly data: object;
+  readonly lines: readonly string[];
+}
+
+const stop = (field: string, problem: string, fix: string): never =>
+  refuse({ construct: "Explain", field, problem, fix });
+
+function section(head: readonly string[], rows: readonly (readonly string[])[]): string[] {
+  const tidy = (row: readonly string[]): string[] =>
+    row.map((cell, column) => (column === row.length - 1 ? clipped(oneLine(cell), 300) : oneLine(cell)));
+  return rows.length > 0 ? ["", ...table([head, ...rows.map(tidy)])] : [];
+}
+
+function brainNamed(files: FileAccess, name: string): Account {
+  const brains = files.accounts.filter(({ kind }) => kind === "brain");
+  const names = brains.map((brain) => brain.name);
+  const fix = (): string =>
+    names.length > 0 ? `correct the name; the nearest is ${closest(name, names)}` : "declare it";
+  return brains.find((brain) => brain.name === name) ?? stop("--brain", `${quoted(name)} is not declared`, fix());
+}
+
+function ofBrains(model: Model, files: FileAccess, accounts: readonly Account[]): Answer {
+  const models = new Map(model.brains.map((brain) => [brain.name, brain]));
+  const brains = accounts.flatMap((account) => {
+    const brain = models.get(account.name);
+    const paths = (): Omit<PathAccess, "who" | "kind">[] =>
+      pathsOf(files, account).map(({ who, kind, ...rest }) => rest);
+    return brain ? [{ name: brain.name, role: brain.role, paths: paths(), reach: reachOf(brain) }] : [];
+  });
+  const lines = brains.flatMap(({ name, role, paths, reach }, index) => [
+    ...(index > 0 ? [""] : []),
+    `${name}: ${clipped(oneLine(role), 300)}`,
+    ...section(
+      ["ACCESS", "PATH", "WHY"],
+      paths.map(({ access, path, why }) => [access, path, why]),
+    ),
+    ...section(
+      ["KIND", "WHAT", "WHY"],
+      reach.map(({ kind, what, why }) => [kind, what, why]),
+    ),
+  ]);
+  return { data: { brains }, lines: brains.length > 0 ? lines : ["No brain is declared."] };
+}
+
+function ofPath(model: Model, files: FileAccess, path: string): Answer {
+  const review = reviewPath(model, files, path);
+  const alike = [...groupBy(review.accounts, ({ access, why }) => `${access} ${why}`).values()];
+  const order = ["write", "read", "create", "pass through", "undeclared", "none"];
+  const rows = order.flatMap((access) =>
+    alike
+      .filter(([first]) => first.access === access)
+      .map((all) => {
+        const names = all.map(({ who }) => who);
+        return [listed(names, 5), access, all[0].why];
+      }),
+  );
+  const lines = [
+    oneLine(path),
+    ...section(["WHO", "ACCESS", "WHY"], [["root", "write", "it has everything"], ...rows]),
+    ...section(
+      ["WHO", "ACCESS", "INSIDE IT", "WHY"],
+      review.inside.map((one) => [one.who, one.access, one.path, one.why]),
+    ),
+    ...section(
+      ["WHO", "CAN ACT AS"],
+      review.through.map(({ what, brain }) => [what, brain]),
+    ),
+  ];
+  return { data: review, lines };
+}
+
+function answer(model: Model, { brain, path: given }: ExplainOptions): Answer {
+  const files = new FileAccess(model);
+  const account = brain === undefined ? undefined : brainNamed(files, brain);
+  if (given === undefined) return ofBrains(model, files, account ? [account] : files.accounts);
+  if (given.trim() === "") stop("--path", "is empty", "give an absolute path, or one under projects/");
+  const path = posix.resolve(files.layout.projects, given);
+  if (!account) return ofPath(model, files, path);
+  const one = accessAt(files, account, path);
+  return {
+    data: one,
+    lines: section(["WHO", "ACCESS", "PATH", "WHY"], [[one.who, one.access, path, one.why]]).slice(1),
+  };
+}
+
+export function addExplainCommand(program: Command): void {
+  program
+    .command("explain")
+    .description("show what a brain can reach and why, or who can reach a path")
+    .argument("<file>", "the declaration")
+    .option("--brain <name>", "only this brain")
+    .option("--path <path>", "who can reach it; a relative one is under projects/, as a grant's is")
+    .option("--json", "print the result as JSON")
+    .addHelpText("after", "\nExample:\n  horizon-iac explain horizon.config.ts --path backend-api/src")
+    .action(async (file: string, options: ExplainOptions) => {
+      const { data, lines } = answer(await loadModel(file), options);
+      console.log(options.json ? JSON.stringify({ version: 1, ...data }) : lines.join("\n"));
+    });
+}
