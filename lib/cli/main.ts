@@ -5,9 +5,12 @@ import { type Fault, formatFault, isHorizonError, label } from "../model/faults"
 import { EXIT } from "../targets/host/report";
 import { addCheckCommands } from "./check";
 import { addContextCommand } from "./context";
+import { addDiffCommand } from "./diff";
+import { addExplainCommand } from "./explain";
 import { addHostCommands } from "./host-commands";
 import { addLongTaskCommands } from "./long-tasks";
 import { addOperatorCommands } from "./operator-commands";
+import { addReportCommand } from "./report";
 import { addSynthCommand } from "./synth";
 import { addTeamsCommand } from "./teams";
 
@@ -33,6 +36,9 @@ const program = new Command("horizon-iac")
   .version(version)
   .addHelpText("after", "\nExit status: 0 clean, 2 changes pending or a rule violated, 1 error.");
 addCheckCommands(program);
+addExplainCommand(program);
+addDiffCommand(program);
+addReportCommand(program);
 addContextCommand(program);
 addTeamsCommand(program);
 addSynthCommand(program);
