@@ -23,18 +23,18 @@ beforeAll(async () => {
 afterAll(() => fleet.stop());
 
 /** A job's last step, with the key only if the template hands it over. */
-function onGithub(job: string) {
+function onGithub(job: string, given = {}) {
   const { run, env = {} } = github.jobs[job].steps.at(-1);
   const key = "SSH_PRIVATE_KEY" in env && { SSH_PRIVATE_KEY: readFileSync(`${cwd}/key`, "utf8") };
-  return exec(["bash", "-ec", run], { cwd, env: { ...backend, ...github.env, ...key } });
+  return exec(["bash", "-ec", run], { cwd, env: { ...backend, ...github.env, ...key, ...given } });
 }
 
-function onGitlab(job: string) {
+function onGitlab(job: string, given = {}) {
   const { script, environment } = gitlab[job];
   const key = environment?.name === "production" && { SSH_KEY_FILE: `${cwd}/key` };
   // There, the agent ends with the job's container.
   const lines = ["unset SSH_AGENT_PID", `trap '[ -z "$SSH_AGENT_PID" ] || kill "$SSH_AGENT_PID"' EXIT`, ...script];
-  return exec(["bash", "-ec", lines.join("\n")], { cwd, env: { ...backend, ...gitlab.variables, ...key } });
+  return exec(["bash", "-ec", lines.join("\n")], { cwd, env: { ...backend, ...gitlab.variables, ...key, ...given } });
 }
 
 test("actionlint passes the workflow", async () => {
@@ -45,6 +45,21 @@ test("both templates run the same commands", () => {
   const commands = (lines: string[]) => lines.join("\n").match(/^(npx|pulumi) .*/gm);
   for (const [name, { steps }] of Object.entries(github.jobs))
     expect(commands(gitlab[name].script)).toEqual(commands(steps.map(({ run }) => run)));
+});
+
+test("a pull request's access is compared with its base, and widening fails the job", async () => {
+  const git = (...args: string[]) =>
+    must(exec(["git", "-c", "user.name=test", "-c", "user.email=test@example.com", ...args], { cwd }));
+  const given = { TMPDIR: cwd, GITHUB_STEP_SUMMARY: `${cwd}/summary.md`, CI_MERGE_REQUEST_DIFF_BASE_SHA: "HEAD^" };
+  await git("init");
+  await git("commit", "--allow-empty", "--message", "Start");
+  await git("add", "horizon.yaml");
+  await git("commit", "--message", "Declare");
+  expect(await onGithub("access", given)).toMatchObject({ status: 2 });
+  expect(readFileSync(given.GITHUB_STEP_SUMMARY, "utf8")).toContain("`gains write on /opt/aios/projects/handbook`");
+
+  await git("commit", "--allow-empty", "--message", "Change nothing");
+  expect(await must(onGitlab("access", given))).toContain("**Access does not change.**");
 });
 
 test("a change is checked, previewed, applied and verified, and drift fails the night's job", async () => {

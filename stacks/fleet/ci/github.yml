@@ -30,6 +30,28 @@ jobs:
       - run: npm ci --ignore-scripts
       - run: npx --no-install horizon-iac check horizon.yaml --inventory "$INVENTORY"
 
+  # It fails when a change widens access. No job waits for it; make it a required check to block the merge.
+  access:
+    if: github.event_name == 'pull_request'
+    needs: check
+    runs-on: ubuntu-latest
+    timeout-minutes: 10
+    steps:
+      # The checkout is the merge, whose first parent is the base branch.
+      - uses: actions/checkout@v4
+        with: { persist-credentials: false, fetch-depth: 2 }
+      - uses: actions/setup-node@v4
+        with: { node-version: 22 }
+      - run: npm ci --ignore-scripts
+      - name: Compare access with the base branch
+        run: |
+          base=$(mktemp -d) && git worktree add --quiet --detach "$base" HEAD^1
+          old=$base/$(git rev-parse --show-prefix)horizon.yaml
+          [ -f "$old" ] || old=/dev/null
+          npx --no-install horizon-iac diff "$old" horizon.yaml --format markdown >access.md || status=$?
+          tee -a "$GITHUB_STEP_SUMMARY" <access.md
+          exit "${status:-0}"
+
   # A preview connects to no host, so it gets no SSH key. A fork gets no preview.
   preview:
     if: github.event_name == 'pull_request' && github.event.pull_request.head.repo.full_name == github.repository

@@ -25,6 +25,23 @@ check:
   script:
     - npx --no-install horizon-iac check horizon.yaml --inventory "$INVENTORY"
 
+# It warns when a change widens access. Remove allow_failure to block the merge.
+access:
+  stage: test
+  rules:
+    - if: $CI_PIPELINE_SOURCE == "merge_request_event"
+  variables: { GIT_DEPTH: "0" }
+  allow_failure: { exit_codes: 2 }
+  artifacts: { paths: [access.md], expose_as: Access review, when: always }
+  script:
+    - |
+      base=$(mktemp -d) && git worktree add --quiet --detach "$base" "$CI_MERGE_REQUEST_DIFF_BASE_SHA"
+      old=$base/$(git rev-parse --show-prefix)horizon.yaml
+      [ -f "$old" ] || old=/dev/null
+      npx --no-install horizon-iac diff "$old" horizon.yaml --format markdown >access.md || status=$?
+      cat access.md
+      exit "${status:-0}"
+
 # A preview connects to no host, so it gets no SSH key. A fork gets no preview.
 preview:
   stage: test
