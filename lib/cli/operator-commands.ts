@@ -18,7 +18,7 @@ const AUDIT_FILTERS = {
   run: "only the changes of this apply",
 } as const;
 
-async function forward(
+export async function forward(
   options: TargetOptions,
   args: string[],
   operands: (string | undefined)[] = [],

@@ -1,5 +1,5 @@
 import { Construct } from "constructs";
-import { label } from "../../lib/model/faults";
+import { label, refuseAny, taskLabel } from "../../lib/model/faults";
 import type { Workload } from "../../lib/targets/kubernetes/brain";
 import { type Deployment, type KubernetesObject, metadataOf } from "../../lib/targets/kubernetes/deployment";
 import { policyName } from "../../lib/targets/kubernetes/names";
@@ -40,6 +40,18 @@ export class KubernetesConstruct extends Construct {
     const binding = bindKubernetes(
       blocks.construct,
       blocks.isToken(props.namespace) ? { ...props, namespace: undefined } : props,
+    );
+    refuseAny(
+      binding.deployment.model.brains.flatMap(({ name, jobs }) =>
+        jobs
+          .filter(({ task }) => task)
+          .map((job) => ({
+            construct: taskLabel(name, job.name),
+            field: "task",
+            problem: "Terraform's kubernetes_manifest cannot replace a Job whose pod has changed",
+            fix: "deploy this brain with Pulumi, with `horizon-iac synth`, or on a host",
+          })),
+      ),
     );
     blocks.warn(binding.warnings);
     this.namespace = props.namespace ?? binding.deployment.namespace;

@@ -33,13 +33,18 @@ function classesOf({
   const { ValidatingAdmissionPolicy, ValidatingAdmissionPolicyBinding } = admissionregistration.v1;
   return {
     ...{ Namespace, Service, ServiceAccount, ConfigMap, ValidatingAdmissionPolicy, ValidatingAdmissionPolicyBinding },
-    ...{ StatefulSet: apps.v1.StatefulSet, CronJob: batch.v1.CronJob, NetworkPolicy: networking.v1.NetworkPolicy },
+    ...{
+      StatefulSet: apps.v1.StatefulSet,
+      CronJob: batch.v1.CronJob,
+      Job: batch.v1.Job,
+      NetworkPolicy: networking.v1.NetworkPolicy,
+    },
   };
 }
 
-/** The provider would wait for a Service's pods, which wait for the Service. */
+/** The provider would wait for a Service's pods, which wait for the Service, and for a long task's end. */
 const unawaited = (object: KubernetesObject): KubernetesObject =>
-  object.kind === "Service"
+  object.kind === "Service" || object.kind === "Job"
     ? { ...object, metadata: { ...object.metadata, annotations: { "pulumi.com/skipAwait": "true" } } }
     : object;
 
@@ -99,14 +104,14 @@ export class HorizonKubernetes extends pulumi.ComponentResource {
     };
     const made = new Map<string | undefined, pulumi.Resource[]>();
     for (const { name: workload, objects, needs } of workloadsOf(objectsOf(deployment))) {
-      const makesPods = ({ kind }: KubernetesObject): boolean => kind === "StatefulSet" || kind === "CronJob";
+      const makesPods = ({ kind }: KubernetesObject): boolean => ["StatefulSet", "CronJob", "Job"].includes(kind);
       const needed = objects
         .filter((object) => !makesPods(object))
         .map((object) => create(unawaited(object), { dependsOn: namespace }));
       const dependsOn = [...guards, ...needed, ...(made.get(needs) ?? [])];
       made.set(
         workload,
-        objects.filter(makesPods).map((object) => create(object, { dependsOn })),
+        objects.filter(makesPods).map((object) => create(unawaited(object), { dependsOn })),
       );
     }
     this.namespace = deployment.namespace;

@@ -4,10 +4,11 @@ import { BRAINS_GID, uidOf } from "../../lib/model/uid";
 import { jobObjectName } from "../../lib/targets/kubernetes/names";
 import { equipped, KIT_CHECK } from "../support/equipped";
 import { LabCluster, NODE } from "../support/lab-cluster";
-import { ASK_MODEL, PUBLIC, SANDBOX, serveInSandbox, serveOutside } from "../support/lab-docker";
+import { ASK_MODEL, BASE_IMAGE, PUBLIC, SANDBOX, serveInSandbox, serveOutside } from "../support/lab-docker";
 import { LabHost, R, SYS } from "../support/lab-host";
 import { runWithMocks } from "../support/record-pulumi";
 import { must } from "../support/shell";
+import { placeStandIn, STAND_IN } from "../support/stand-in-horizonx";
 import { TerraformProject } from "../support/terraform-project";
 
 const lab = new LabCluster();
@@ -428,6 +429,68 @@ describe.concurrent("a brain with egress and an API grant", () => {
       .toContain("/v1/messages sk-rotated");
     expect((await lab.get("net", `pod/${EGRESS}-0`)).status.containerStatuses[0].restartCount).toBe(0);
   });
+});
+
+test.concurrent("a long task is a Job that resumes in a new pod, waits at a gate, and runs once", async () => {
+  const ref = await lab.sh(`mkdir -p python/root; (${placeStandIn("python/root")})
+    (cd $HORIZON_LAB_ROOTFS; cp -a --parents usr/bin/python3* usr/lib/python3.* usr/lib/python3/dist-packages/yaml $OLDPWD/python/root)
+    printf 'FROM ${BASE_IMAGE}\\nCOPY root/ /\\n' >python/Dockerfile; docker build -q -t localhost/python:lab python >&2`);
+  const task = (script: string, fields = {}) => ({
+    source: { git: STAND_IN, ref },
+    task: {
+      prompt: "Do it.",
+      strategy: { kind: "single" },
+      agent: { type: "custom", model: "none", extra: { command: sh(`cd; ${script}`) } },
+      ...fields,
+    },
+    notify: { command: sh("cat >>told") },
+  });
+  const longTasks = {
+    move: task("echo >>starts; [ -e go ] || sleep 600", {
+      milestone_validators: [{ id: "v", type: "shell", config: { command: "[ -e ~/mended ]" } }],
+    }),
+    errs: task("false"),
+  };
+  const spec = (env) => ({
+    adminPod: small,
+    brains: { alpha: { automation: "scheduled", pod: small, longTasks, env } },
+  });
+  await lab.synth(
+    spec({}),
+    "task-image",
+    "--images-only",
+    "--target",
+    "docker",
+    "--base-image",
+    "localhost/python:lab",
+  );
+  await lab.sh("docker build -q --target brain -t localhost/brain:task task-image");
+  await lab.load("localhost/brain:task");
+  const deploy = async (env) => {
+    const { notices } = await synth(spec(env), "tasks", "--namespace", "tasks", "--image", "localhost/brain:task");
+    await lab.sh(notices.join("\n").match(/Apply it with: (.*)/)[1]);
+  };
+  const until = (script: string) =>
+    lab.until(`kubectl -n tasks exec ${podOf("alpha")} -c brain -- sh -c '${script}' 2>/dev/null`);
+  const untilJob = (name: string, condition: string) =>
+    lab.sh(`kubectl -n tasks wait job -l horizon.aios/job=${name} --for=condition=${condition} --timeout=180s`);
+
+  await deploy({});
+  await until("[ -s starts ] && touch go");
+  await untilJob("errs", "Failed");
+  // Another pod is another Job, for the finished task too.
+  await deploy({ CHANGED: "yes" });
+  await until('[ "$CHANGED" ] && grep -q paused told && touch mended');
+  await must(lab.cli("approve", "alpha", "move", "--namespace", "tasks"));
+  expect(await must(lab.cli("watch", "alpha", "move", "--namespace", "tasks"))).toMatch(/succeeded.*sessions 3\.$/);
+  await Promise.all([untilJob("move", "Complete"), untilJob("errs", "Failed")]);
+  const told = (await as("alpha", "cat told", "tasks")).split("\n").map((line) => JSON.parse(line));
+  expect(told.map(({ job, result, gate }) => `${job} ${result ?? gate}`)).toEqual([
+    "errs agent-failed",
+    "move validator_paused",
+    "move success",
+  ]);
+  await lab.sh("kubectl -n tasks delete statefulset --all");
 });
 
 test.concurrent("the whole install runs in one pod, in a baseline namespace", async () => {

@@ -1,7 +1,8 @@
 import { readFileSync } from "node:fs";
 import { beforeAll, expect, test } from "vitest";
 import { R, SYS } from "../support/lab-host";
-import { cli, PROJECT } from "../support/shell";
+import { cli, exec, must } from "../support/shell";
+import { placeStandIn, STAND_IN } from "../support/stand-in-horizonx";
 import { useHost } from "../support/use-host";
 
 /* One host and one apply. The tasks run side by side, and the tests follow them in order. */
@@ -40,14 +41,8 @@ const untilPaused = (job: string) => host.until(`grep -q '"job":"${job}".*"pause
 
 beforeAll(async () => {
   await host.addHumans("ops_one", "visitor");
-  await host.sh("mkdir -p /srv/horizonx/horizonx");
-  host.write("/srv/horizonx/horizonx/cli.py", readFileSync(`${PROJECT}/test/support/stand-in-horizonx.py`));
-  // The lab has no package index.
-  const pip = "cp -r source/horizonx /usr/lib/python3/dist-packages/yaml venv/lib/python3*/site-packages/";
-  host.write("/usr/local/bin/pip3", `#!/bin/sh\n${pip}\n`, 0o755);
-  const ref =
-    await host.sh(`cd /srv/horizonx; commit() { git add .; git -c user.name=a -c user.email=a@b commit -qm "$1"; }
-    git init -q; commit pinned; git rev-parse HEAD; echo 'exit(9)' >horizonx/cli.py; commit later`);
+  const ref = await must(exec(["bash", "-ec", placeStandIn(`${host.state}/stand-in`)]));
+  await must(exec(["cp", "-r", ...["srv", "usr"].map((top) => `${host.state}/stand-in/${top}`), host.path("/")]));
   const tasks = {
     long: task(
       `echo $0 >>steps; cat >prompt; env >env; ls ${R}/brains/beta && touch escaped
@@ -70,7 +65,7 @@ beforeAll(async () => {
     late: task("echo >>late; sleep 604", {}, { timeout: "1h" }),
   };
   const longTasks = Object.fromEntries(
-    Object.entries(tasks).map(([name, one]) => [name, { ...one, source: { git: "/srv/horizonx", ref } }]),
+    Object.entries(tasks).map(([name, one]) => [name, { ...one, source: { git: STAND_IN, ref } }]),
   );
   const knowledge = { notes: { text: "Known.", reason: "A test." } };
   spec = { brains: { alpha: { automation: "scheduled", operators: ["ops_one"], knowledge, longTasks }, beta: {} } };
@@ -128,13 +123,17 @@ test("an operator approves a gate and cancels a task, and nobody else can", asyn
   expect([await told("unwanted"), await host.sh("pgrep -f '^sleep 603' || true")]).toEqual([["cancelled"], ""]);
 });
 
-test("the same run resumes after a kill and after a power cut, which resets no clock and opens no gate", async () => {
+test("the same run resumes after a kill, a new secret and a power cut, which resets no clock and opens no gate", async () => {
   const progress = () => JSON.parse(readFileSync(host.path(`${HOME}/long_tasks/long/progress.json`), "utf8"));
   const { run } = progress();
   const orphan = await host.sh("pgrep -f '^sleep 601'");
   await host.sh("kill -KILL $(pgrep -u alpha -f 'horizonx.cli.* run .*/long/task.yaml')");
   await untilSteps(3);
   expect(await host.sh(`[ -e /proc/${orphan} ] || echo gone`)).toBe("gone");
+
+  secrets.key = "s3cret-rotated";
+  await host.apply(spec, { secrets });
+  await host.until(`grep -q rotated ${HOME}/env`);
 
   await untilPaused("closing");
   // As if the power were off for two hours.
@@ -144,7 +143,7 @@ test("the same run resumes after a kill and after a power cut, which resets no c
   await host.sh(`touch ${HOME}/go ${HOME}/mended_too`);
   await host.reboot();
   expect(await ended("long")).toMatchObject({ state: "succeeded", run, goalsDone: 3, goals: 3 });
-  expect([await steps(), await told("long")]).toEqual(["g.one g.two g.two g.two g.three", ["success"]]);
+  expect([await steps(), await told("long")]).toEqual(["g.one g.two g.two g.two g.two g.three", ["success"]]);
   expect(await ended("late")).toMatchObject({ result: "timeout" });
 
   expect(await host.sh(`cd ${HOME}; cat late closing | wc -l`)).toBe("2");
@@ -152,7 +151,13 @@ test("the same run resumes after a kill and after a power cut, which resets no c
   await ended("closing");
   expect(await told("closing")).toEqual(["paused: validator_paused", "success"]);
   const events = (await host.records("activity")).filter(({ job }) => job === "long").map(({ event }) => event);
-  expect(events).toEqual(["job_started", "job_resumed", "job_resumed", "job_finished"]);
+  expect(events).toEqual(["job_started", "job_resumed", "job_resumed", "job_resumed", "job_finished"]);
+});
+
+test("two dashboards cannot share a port", async () => {
+  const { long } = spec.brains.alpha.longTasks;
+  const twice = { brains: { alpha: { ...spec.brains.alpha, longTasks: { long, twin: long } } } };
+  expect((await host.run(twice, "plan", { secrets })).faults).toMatchObject([{ field: "dashboard.port" }]);
 });
 
 test("a finished task never runs again: not changed, not by hand, and not with either record lost", async () => {
@@ -165,7 +170,7 @@ test("a finished task never runs again: not changed, not by hand, and not with e
   spec.brains.alpha.longTasks = { long, errs: { ...errs, task: { ...errs.task, prompt: "Another." } } };
   const { notices } = await host.apply(spec, { secrets });
   expect(notices.join()).toMatch(/LongTask "errs".*give it a new name/);
-  expect([await steps(), await host.sh(`wc -l <${HOME}/errs`)]).toEqual(["g.one g.two g.two g.two g.three", "1"]);
+  expect([await steps(), await host.sh(`wc -l <${HOME}/errs`)]).toEqual(["g.one g.two g.two g.two g.two g.three", "1"]);
   expect(await told("errs")).toEqual(["agent-failed"]);
   expect(await host.sh(`ls /etc/systemd/system | grep -c gated || true; ls ${HOME}/long_tasks/gated/*.db`)).toMatch(
     /^0\n.*horizonx.db$/,

@@ -2,6 +2,7 @@ import { expect, test } from "vitest";
 import { parse } from "yaml";
 import { taskFiles } from "../../lib/long-tasks/kit";
 import { secretNames } from "../../lib/model/model";
+import { checkSupport } from "../../lib/targets/container/support";
 import { declarationInputs, modelOf as modelOfInputs } from "../../providers/binding/inputs";
 import { modelOf } from "../support/declare";
 import { useScratch } from "../support/scratch";
@@ -129,4 +130,10 @@ test("a task comes back the same from an engine's state, and asks for its secret
   });
   expect(modelOfInputs("host", JSON.parse(JSON.stringify(declarationInputs(model))))).toEqual(model);
   expect(secretNames(model)).toEqual(["board", "hook"]);
+});
+
+test("Docker and the shared layout refuse a task by name", () => {
+  const faultsIn = (housed) => checkSupport(withTask({ task: BASE }), housed).faults.map(({ construct }) => construct);
+  const task = 'LongTask "move" of Brain "alpha"';
+  expect(["shared", "containers", "pods"].map(faultsIn)).toEqual([[task], [task], []]);
 });

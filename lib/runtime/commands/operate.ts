@@ -1,5 +1,5 @@
 import { spawnSync } from "node:child_process";
-import { label, quoted, refuse, taskLabel } from "../../model/faults";
+import { label, quoted, refuse } from "../../model/faults";
 import type { BrainModel, JobModel, Model } from "../../model/model";
 import { stateFolderOf } from "../../posture/layout";
 import { jobUnit, MONITOR_UNIT } from "../../targets/host/host-paths";
@@ -8,6 +8,7 @@ import { EXIT } from "../../targets/host/report";
 import { interactiveCommand } from "../../workspace/harnesses";
 import { recordActivity } from "../audit/chain";
 import { lastRun } from "../audit/last-runs";
+import { refuseRerun } from "../long-tasks/controls";
 import { TaskRecords } from "../long-tasks/records";
 import { observeAccounts } from "../observe/accounts";
 import { inBrainUnit } from "../system/brain-unit";
@@ -74,10 +75,7 @@ function attach([program = "", ...args]: readonly string[]): number {
 export function runJob(invocation: Invocation): number {
   const brain = authorize(invocation);
   const job = jobOf(brain, invocation);
-  if (job.task) {
-    const fix = "follow it with `watch`; to run it again, declare it under a new name";
-    refuse({ construct: taskLabel(brain.name, job.name), field: "run", problem: "starts by itself, once", fix });
-  }
+  if (job.task) refuseRerun(brain.name, job.name);
   const unit = `${jobUnit(brain.name, job.name)}.service`;
   // Starting a job that is running joins that run, so two never overlap.
   const { status } = attempt(["systemctl", job.timing.restarts ? "restart" : "start", unit]);

@@ -6,13 +6,13 @@ import type { Readable } from "node:stream";
 import { setTimeout } from "node:timers/promises";
 import type { JobSpec } from "../../targets/container/brain-spec";
 import { EXIT } from "../../targets/host/report";
-import { COMMAND_SECONDS, type Ending, reportResult, type Run } from "../audit/job-results";
+import { COMMAND_SECONDS, type Ending, type Outlets, reportResult, type Run } from "../audit/job-results";
 import { loadVerdict } from "../audit/load-verdict";
 import { attempt } from "../system/programs";
 import { endSession } from "./process-tree";
 import type { Launch, Resident, Site } from "./site";
 
-const GRACE_SECONDS = 20;
+export const GRACE_SECONDS = 20;
 /** A longer timer fires at once. */
 const LONGEST_TIMER = 2 ** 31 - 1;
 const NEVER = new Promise<never>(() => undefined);
@@ -38,7 +38,7 @@ interface Limits {
   readonly stopped: Promise<unknown>;
 }
 
-async function execute(
+export async function execute(
   { argv: [program = "", ...args], env, end }: Launch,
   prefix: string,
   input: string,
@@ -69,19 +69,23 @@ async function execute(
   }
 }
 
-export function report(site: Site, brain: Resident, job: JobSpec, run: Run, ending: Ending): Promise<void> {
+export function outletsOf(site: Site, brain: Resident, job: string): Outlets {
   const runCommand = async (command: readonly string[], input: string): Promise<number> => {
     const launch = site.launch(brain, undefined, false);
     const limits = { seconds: COMMAND_SECONDS, graceSeconds: 1, stopped: NEVER };
     const { result } = await execute(
       { ...launch, argv: [...launch.argv, ...command] },
-      `${run.brain}/${run.job}: `,
+      `${brain.name}/${job}: `,
       input,
       limits,
     );
     return result === "success" ? EXIT.clean : EXIT.error;
   };
-  return reportResult({ ...site, install: site.install.id, runCommand }, run, job, ending);
+  return { ...site, install: site.install.id, runCommand };
+}
+
+export function report(site: Site, brain: Resident, job: JobSpec, run: Run, ending: Ending): Promise<void> {
+  return reportResult(outletsOf(site, brain, job.name), run, job, ending);
 }
 
 /** One run, with its records and its route. A scheduled run gives way to one that is under way; others wait for it. */

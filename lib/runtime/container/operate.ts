@@ -4,6 +4,7 @@ import { printable, table } from "../../targets/host/render/report-text";
 import { EXIT } from "../../targets/host/report";
 import { interactiveCommand } from "../../workspace/harnesses";
 import { lastRun } from "../audit/last-runs";
+import { TaskRecords } from "../long-tasks/records";
 import { attempt } from "../system/programs";
 import { runJob } from "./job";
 import { attach, brainIn, type Call, type Command, jobOf, type Resident, type Site, stopContainer } from "./site";
@@ -53,10 +54,11 @@ export function operatorCommands(site: Site): Record<"job" | "run" | "shell" | "
   };
 }
 
-function showStatus({ brains, state: folder }: Site, json: boolean): number {
+function showStatus({ install, brains, state: folder }: Site, json: boolean): number {
   const jobs = brains.flatMap(({ name: brain, jobs }) =>
-    jobs.map(({ name: job, timing }) => {
+    jobs.map(({ name: job, timing, task }) => {
       const last = lastRun(folder, brain, job);
+      if (task) return { brain, job, state: new TaskRecords(install.root, folder, brain, job).state(), ...last };
       const running =
         attempt(["flock", "--nonblock", "--shared", `${folder}/${brain}-${job}.lock`, "true"]).status === 1;
       const state = running

@@ -9,10 +9,12 @@ import { IMAGE } from "../../targets/container/image-paths";
 import { EXIT, type Report } from "../../targets/host/report";
 import { jobObjectName } from "../../targets/kubernetes/names";
 import { finish } from "../commands/finish";
+import { refuseRerun } from "../long-tasks/controls";
 import { unlessMissing } from "../system/descriptors";
 import { packWork, unpackWork, type Work } from "../system/work-archive";
 import { furnishWorkspace, linksOf } from "./furnish";
 import { report } from "./job";
+import { keepInPod, taskCommands } from "./long-task";
 import { operatorCommands } from "./operate";
 import { preparePod } from "./prepare";
 import { proveContainer } from "./proof";
@@ -82,7 +84,8 @@ export function ownCommands(spec: BrainSpec): Record<string, Command> {
   const site = ownSite(spec);
   const { job, run, ...others } = operatorCommands(site);
   const runInPod: Command = (call) => {
-    const [brain, { name }] = [spec.brain.name, jobOf(brainIn(site, call), call)];
+    const [brain, { name, task }] = [spec.brain.name, jobOf(brainIn(site, call), call)];
+    if (task) refuseRerun(brain, name);
     const fix = `run \`kubectl create job NAME --from=cronjob/${jobObjectName(brain, name)}\``;
     return refuse({ construct: jobLabel(brain, name), field: "run", problem: "runs in a container of its own", fix });
   };
@@ -90,7 +93,8 @@ export function ownCommands(spec: BrainSpec): Record<string, Command> {
     const proof = await proveContainer(spec);
     const unprepared = unlessMissing(() => readFileSync(IMAGE.unprepared, "utf8"));
     mkdirSync(site.state, { recursive: true, mode: 0o700 });
-    if (proof.status === EXIT.clean && unprepared === undefined) return job(call);
+    if (proof.status === EXIT.clean && unprepared === undefined)
+      return jobOf(spec.brain, call).task ? keepInPod(site, call) : job(call);
     const failed = jobOf(spec.brain, call);
     const run = { brain: spec.brain.name, job: failed.name };
     if (unprepared !== undefined) {
@@ -121,5 +125,6 @@ export function ownCommands(spec: BrainSpec): Record<string, Command> {
     job: provenJob,
     run: spec.supervises ? run : runInPod,
     ...others,
+    ...taskCommands(site),
   };
 }

@@ -20,6 +20,11 @@ function stop({ brain, job }: TaskRecords, field: string, problem: string, fix: 
   return refuse({ construct: taskLabel(brain, job), field, problem, fix });
 }
 
+export function refuseRerun(brain: string, task: string): never {
+  const fix = "follow it with `watch`; to run it again, declare it under a new name";
+  return refuse({ construct: taskLabel(brain, task), field: "run", problem: "starts by itself, once", fix });
+}
+
 function describe({ records, json }: Control): string {
   const [state, progress, result] = [records.state(), records.progress(), records.kept()?.result];
   const gate = state === "paused" ? progress?.gate : null;

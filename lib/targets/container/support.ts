@@ -1,5 +1,5 @@
 import { groupBy } from "../../model/collections";
-import { type Fault, jobLabel, label, quoted } from "../../model/faults";
+import { type Fault, label, quoted, workLabel } from "../../model/faults";
 import { type BrainModel, type JobModel, type Model, paramNames, secretNames, webhooksOf } from "../../model/model";
 import { isWithin } from "../../model/paths";
 import { layoutOf } from "../../posture/layout";
@@ -66,6 +66,7 @@ const OF_BRAIN: Row<BrainModel>[] = [
 
 // prettier-ignore
 const OF_JOB: Row<JobModel>[] = [
+  ["task", ({ task }) => task, ["shared", "containers"], "faults", "only systemd and a Kubernetes Job hold a long task to its time", "run the brain on a host, or give it a BrainPod"],
   ["resources", ({ resources: { memory, cpus, tasks } }) => memory !== "4G" || cpus !== undefined || tasks !== 1024, ["shared", "containers"], "warnings", "jobs share their container's limits", "give the job a brain of its own, or run it in a pod or on a host"],
   ["resources.tasks", ({ resources }) => resources.tasks !== 1024, ["pods"], "warnings", "Kubernetes limits processes for each node's pods alike", "set the kubelet's podPidsLimit"],
   ["secrets", ({ secrets }) => Object.keys(secrets).length, ["containers"], "warnings", "the brain can read them between runs too", "give the job a brain of its own"],
@@ -84,7 +85,7 @@ export function checkSupport(model: Model, housed: Housed): Verdict {
   judge(label("MonitorService", model.monitor.id), model.monitor, OF_MONITOR);
   for (const brain of model.brains) {
     judge(label("Brain", brain.name), brain, OF_BRAIN);
-    for (const job of brain.jobs) judge(jobLabel(brain.name, job.name), job, OF_JOB);
+    for (const job of brain.jobs) judge(workLabel(brain.name, job), job, OF_JOB);
   }
   verdict.faults.push(...checkVariables(model), ...(housed === "shared" ? [] : checkRules(model)));
   for (const { id, owner } of housed === "shared" ? [] : model.projects) {

@@ -10,6 +10,7 @@ import { configMapData } from "./config-map";
 import { type Deployment, type KubernetesObject, metadataOf, resolveAll, unlessEmpty } from "./deployment";
 import { claimName, companionObjectName, COMPONENT_LABEL, jobObjectName, MAIN_CONTAINER, WORKSPACE } from "./names";
 import { outboundPolicy, rulesOfBrain } from "./network";
+import { taskJob } from "./task-job";
 import { type PodParts, podTemplate, serviceAccount, statefulSet } from "./workload";
 
 /** One workload's objects. Its Secret is not among them: only an engine has the values. */
@@ -74,13 +75,12 @@ export function brainWorkload(deployment: Deployment, brain: BrainModel): Worklo
       statefulSet(deployment, main, [WORKSPACE]),
       ...jobs.map(({ job, spec }) => {
         const labels = { ...ofBrain, [COMPONENT_LABEL]: "job", [LABELS.job]: labelValueOf(job.name) };
-        return cronJob(deployment, jobObjectName(brain.name, job.name), job, {
-          name,
-          settings,
-          labels,
-          annotations: {},
-          spec,
-        });
+        // A long task's pod would keep a rotated key for as long as it runs.
+        const annotations = job.task ? { [SECRET_VERSION]: deployment.secretVersion?.(name) } : {};
+        const [jobName, pod] = [jobObjectName(brain.name, job.name), { name, settings, labels, annotations, spec }];
+        return job.task
+          ? taskJob(deployment, jobName, deadlineOf(job.timing), pod)
+          : cronJob(deployment, jobName, job, pod);
       }),
     ],
   };
@@ -90,6 +90,10 @@ export function brainWorkload(deployment: Deployment, brain: BrainModel): Worklo
 function besideBrain(spec: PodSpec, { labels }: PodParts): PodSpec {
   const sameNode = { labelSelector: { matchLabels: labels }, topologyKey: "kubernetes.io/hostname" };
   return { ...spec, affinity: { podAffinity: { requiredDuringSchedulingIgnoredDuringExecution: [sameNode] } } };
+}
+
+function deadlineOf({ timeoutSeconds = 0, jitterSeconds }: JobModel["timing"]): number {
+  return Math.ceil(timeoutSeconds + jitterSeconds) + START_ALLOWANCE_SECONDS;
 }
 
 function cronJob(
@@ -108,7 +112,7 @@ function cronJob(
       metadata: { labels: metadataOf(deployment, name, pod.labels).labels },
       spec: {
         backoffLimit: 0,
-        activeDeadlineSeconds: Math.ceil((timing.timeoutSeconds ?? 0) + timing.jitterSeconds) + START_ALLOWANCE_SECONDS,
+        activeDeadlineSeconds: deadlineOf(timing),
         template: podTemplate(deployment, pod),
       },
     },

@@ -2,11 +2,13 @@ import { type Artifact, yamlArtifact } from "../artifact";
 import { LABELS } from "../container/labels";
 import { type Deployment, installLabels } from "./deployment";
 import type { Objects } from "./objects";
+import { replaceable } from "./task-job";
 
 /** Claims and the namespace are not among these, and kubectl's own list has both. */
 const PRUNED = [
   "apps/v1/StatefulSet",
   "batch/v1/CronJob",
+  "batch/v1/Job",
   "core/v1/ConfigMap",
   "core/v1/Service",
   "core/v1/ServiceAccount",
@@ -37,6 +39,6 @@ export function manifestFiles({ namespace, guards, admin, companions, brains }: 
     yamlArtifact("20-admin.yaml", "", admin.objects),
     // A pod learns only of the Services that were there before it.
     ...companions.map(({ name, objects }) => yamlArtifact(`25-${name}.yaml`, "", objects)),
-    ...brains.map(({ name, objects }) => yamlArtifact(`30-${name}.yaml`, "", objects)),
+    ...brains.map(({ name, objects }) => yamlArtifact(`30-${name}.yaml`, "", objects.map(replaceable))),
   ];
 }

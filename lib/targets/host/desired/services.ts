@@ -45,6 +45,7 @@ export function addServices(context: Context, identities: Identities, network: H
     addShippers(context, identities, monitor, nodes);
   }
 
+  checkDashboards(context);
   addNetworkServices(context, network, nodes, add);
   for (const brain of identities.brains)
     for (const job of brain.model.jobs) addJobUnits(context, network, brain, job, add);
@@ -87,6 +88,25 @@ function withoutSystemd({ model, about, faults, notices }: Context): Unit[] {
   }
   if (model.monitor.enabled) notices.push(`The monitor does not run: ${problem}.`);
   return [];
+}
+
+function checkDashboards({ model, faults }: Context): void {
+  const holders = new Map<number, string>();
+  for (const { name, jobs } of model.brains) {
+    for (const job of jobs) {
+      const [port, construct] = [job.task?.dashboard?.port, workLabel(name, job)];
+      if (port === undefined) continue;
+      const holder = holders.get(port);
+      if (holder)
+        faults.push({
+          construct,
+          field: "dashboard.port",
+          problem: `${port} is taken by ${holder}`,
+          fix: "give each its own",
+        });
+      holders.set(port, construct);
+    }
+  }
 }
 
 function checkWatched({ model, facts, faults }: Context, construct: string): void {
