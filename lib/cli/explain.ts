@@ -44,7 +44,7 @@ function ofBrains(model: Model, files: FileAccess, accounts: readonly Account[])
     const brain = models.get(account.name);
     const paths = (): Omit<PathAccess, "who" | "kind">[] =>
       pathsOf(files, account).map(({ who, kind, ...rest }) => rest);
-    return brain ? [{ name: brain.name, role: brain.role, paths: paths(), reach: reachOf(brain) }] : [];
+    return brain ? [{ name: brain.name, role: brain.role, paths: paths(), reach: reachOf(model, brain) }] : [];
   });
   const lines = brains.flatMap(({ name, role, paths, reach }, index) => [
     ...(index > 0 ? [""] : []),

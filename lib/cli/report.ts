@@ -18,7 +18,7 @@ async function report(file: string, { out, proof }: ReportOptions): Promise<void
     refuse({ construct: "Report", field: "--out", problem: `${quoted(out)} is not an HTML file's name`, fix });
   }
   const model = await loadModel(file);
-  const page = reportPage(model, [], basename(file), proof === undefined ? undefined : readProof(proof));
+  const page = reportPage(model, basename(file), proof === undefined ? undefined : readProof(proof));
   if (out === "-") return void process.stdout.write(page);
   mkdirSync(dirname(out), { recursive: true });
   writeFileSync(out, page);

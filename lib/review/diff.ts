@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { sortedBy, unique } from "../model/collections";
+import { mapValues, sortedBy, unique } from "../model/collections";
 import { label } from "../model/faults";
 import type { BrainModel, Model } from "../model/model";
 import { ancestorsOf } from "../model/paths";
@@ -25,6 +25,7 @@ const OPPOSITE = { widens: "narrows", narrows: "widens", changes: "changes" } as
 
 /** One account in one of the two declarations. */
 interface Side {
+  readonly model: Model;
   readonly files: FileAccess;
   readonly account: Account;
   readonly brain?: BrainModel;
@@ -37,7 +38,7 @@ function sidesOf(model: Model | undefined): Map<string, Side> {
   return new Map(
     files.accounts.map((account) => [
       `${account.kind} ${account.name}`,
-      { files, account, brain: brains.get(account.name) },
+      { model, files, account, brain: brains.get(account.name) },
     ]),
   );
 }
@@ -71,7 +72,8 @@ function withNames(model: Model, renames: ReadonlyMap<string, string>): Model {
   const renamed = (name: string): string => renames.get(name) ?? name;
   const rules = model.posture.rules.map((rule) => ({ ...rule, principal: rule.principal?.replace(/[^:]+$/, renamed) }));
   const brains = model.brains.map((brain) => ({ ...brain, name: renamed(brain.name) }));
-  return { ...model, brains, posture: { ...model.posture, rules } };
+  const policies = mapValues(model.policies, (policy) => ({ ...policy, brains: policy.brains?.map(renamed) }));
+  return { ...model, brains, policies, posture: { ...model.posture, rules } };
 }
 
 function* accountChanges(was: Side | undefined, is: Side | undefined): Iterable<Found> {
@@ -100,9 +102,11 @@ function* accountChanges(was: Side | undefined, is: Side | undefined): Iterable<
   }
 
   // The guards of a brain that comes or goes protect nothing that was there without them.
-  const held = (brain: BrainModel | undefined): Holding[] =>
-    (brain ? holdingsOf(brain) : []).filter(({ effect }) => (before && after) || effect !== "narrows");
-  yield* holdingChanges(held(before), held(after));
+  const held = (side: Side | undefined): Holding[] =>
+    (side?.brain ? holdingsOf(side.model, side.brain) : []).filter(
+      ({ effect }) => (before && after) || effect !== "narrows",
+    );
+  yield* holdingChanges(held(was), held(is));
   if (!before || !after) return;
   yield* hostChanges(before, after);
   const apiSettings = ({ apis }: BrainModel): object =>
@@ -202,7 +206,8 @@ function* installChanges(old: Model, next: Model): Iterable<Found> {
   const doomed = new Set(old.retirement.deleteWorkOf);
   for (const name of next.retirement.deleteWorkOf.filter((one) => !doomed.has(one)))
     yield { effect: "changes", kind: "account", what: `deletes the work of ${name}`, why: "retirement.deleteWorkOf" };
-  yield* otherChanges(old, next, ["brains", "humans", "sealedWorkspaces"]);
+  // The load line has the commit, which differs in every change.
+  yield* otherChanges(old, next, ["brains", "humans", "sealedWorkspaces", "loadLine"]);
 }
 
 /** As JSON, where a prop that is undefined is one that is absent. */

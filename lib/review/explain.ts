@@ -40,13 +40,13 @@ export function pathsOf(files: FileAccess, account: Account): PathAccess[] {
 }
 
 /** All that a brain has beside paths. */
-export function reachOf(brain: BrainModel): Reach[] {
+export function reachOf(model: Model, brain: BrainModel): Reach[] {
   const ways = waysOf(brain);
   const closed = { text: "no destination", why: `${label("Brain", brain.name)} is given none` };
   return [
     ...(ways.length > 0 ? ways : [closed]).map(({ text, why }): Reach => ({ kind: "egress", what: text, why })),
     ...callsOf(brain).map((one): Reach => ({ kind: "api", what: callsText(one), why: one.why })),
-    ...holdingsOf(brain).map(({ kind, text, why }) => ({ kind, what: text, why })),
+    ...holdingsOf(model, brain).map(({ kind, text, why }) => ({ kind, what: text, why })),
   ];
 }
 
@@ -73,7 +73,7 @@ export function reviewPath(model: Model, files: FileAccess, path: string): PathR
   const through = model.brains
     .filter(({ name }) => reaching.has(name))
     .flatMap((brain) =>
-      reachOf(brain).flatMap((reach) => (reach.kind === "login" ? [{ brain: brain.name, ...reach }] : [])),
+      reachOf(model, brain).flatMap((reach) => (reach.kind === "login" ? [{ brain: brain.name, ...reach }] : [])),
     );
   return { path, accounts: files.accounts.map((account) => accessAt(files, account, path)), inside, through };
 }

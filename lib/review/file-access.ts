@@ -2,7 +2,7 @@ import { groupBy, unique } from "../model/collections";
 import { grantLabel } from "../model/faults";
 import type { Model } from "../model/model";
 import { ancestorsOf, isBelow, isWithin } from "../model/paths";
-import { INSTRUCTION_FILES, type Layout, MANAGED_GITCONFIG, PROVISION_RECORD } from "../posture/layout";
+import { INSTRUCTION_FILES, type Layout, LOAD_LINE_FILE, MANAGED_GITCONFIG, PROVISION_RECORD } from "../posture/layout";
 import { mergePosture } from "../posture/overrides";
 import { ALL, EXECUTE, READ, WRITE } from "../posture/rights";
 import { BRAINS, HUMANS } from "../posture/rules";
@@ -13,6 +13,7 @@ import { accessTableOf, principalOf } from "../targets/host/desired/entries";
 import { resolveIdentities } from "../targets/host/desired/identities";
 import { Owners } from "../targets/host/desired/owners";
 import { union, type Who } from "../targets/host/state/permissions";
+import { taskEntries } from "./task-entries";
 
 export interface Account {
   /** For the kind `other`, `user:NAME` or `group:NAME`. */
@@ -35,7 +36,7 @@ export interface Standing {
 /** No path of a declaration holds this name, so it stands for any other entry of a folder. */
 export const anyEntryOf = (folder: string): string => `${folder}/\0`;
 
-const MANAGED: readonly string[] = [...INSTRUCTION_FILES, PROVISION_RECORD, MANAGED_GITCONFIG];
+const MANAGED: readonly string[] = [...INSTRUCTION_FILES, PROVISION_RECORD, MANAGED_GITCONFIG, LOAD_LINE_FILE];
 
 export function rightsText(rights: number): string {
   if (rights & READ) return rights & WRITE ? "write" : "read";
@@ -59,7 +60,7 @@ export class FileAccess {
     const identities = resolveIdentities(context);
     const { rules } = mergePosture(model);
     const whole = accessTableOf(context, identities, rules, new Owners(context, identities));
-    const entries = whole.paths().flatMap((path) => whole.at(path));
+    const entries = [...whole.paths().flatMap((path) => whole.at(path)), ...taskEntries(context, identities, whole)];
     this.layout = context.layout;
     this.tables = new Map(
       [...groupBy(entries, ({ who }) => who)].map(([who, own]) => [who, new AccessTable(own, this.layout.privileged)]),

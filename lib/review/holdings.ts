@@ -2,10 +2,13 @@ import { createHash } from "node:crypto";
 import { groupBy, unique } from "../model/collections";
 import { jobLabel, label, podLabel, taskLabel } from "../model/faults";
 import { type BrainModel, type JobModel, type Model, secretUsesOf, webhooksOf } from "../model/model";
+import { policiesOn } from "../policy/tiers";
+import { permissionRules } from "../policy/verdicts";
 import { mergePosture } from "../posture/overrides";
 import { webhookText, workOf } from "./jobs";
 
-export type Kind = "account" | "files" | "egress" | "api" | "secret" | "login" | "job" | "tool" | "guard" | "setting";
+export type Kind =
+  "account" | "files" | "egress" | "api" | "secret" | "login" | "job" | "tool" | "guard" | "policy" | "setting";
 export type Effect = "widens" | "narrows" | "changes";
 
 /** Something that is either declared or not, unlike paths and destinations, which contain each other. */
@@ -112,8 +115,28 @@ function* ofPod({ name, pod }: BrainModel): Iterable<Holding> {
   }
 }
 
-export function holdingsOf(brain: BrainModel): Holding[] {
-  return [...secrets(brain), ...logins(brain), ...jobs(brain), ...tools(brain), ...ofPod(brain)];
+/** A gate that only checks the declaration gives and takes nothing; a verdict becomes the harness's rules. */
+function* policies(model: Model, brain: BrainModel): Iterable<Holding> {
+  for (const { id, statement, gate, upgradePath } of policiesOn(model, brain))
+    yield { kind: "policy", text: id, why: statement, effect: "changes", settings: { statement, gate, upgradePath } };
+  for (const [verdict, word] of [
+    ["deny", "deny"],
+    ["confirm", "ask"],
+  ] as const) {
+    for (const rule of permissionRules(model, brain, verdict))
+      yield { kind: "guard", text: `harness rule: ${word} ${rule}`, why: "a policy's verdict", effect: "narrows" };
+  }
+}
+
+export function holdingsOf(model: Model, brain: BrainModel): Holding[] {
+  return [
+    ...secrets(brain),
+    ...logins(brain),
+    ...jobs(brain),
+    ...tools(brain),
+    ...ofPod(brain),
+    ...policies(model, brain),
+  ];
 }
 
 /** What protects every account of an install, and is in no ACL entry. */

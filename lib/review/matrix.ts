@@ -1,8 +1,9 @@
 import { groupBy, sortedBy } from "../model/collections";
 import type { Model } from "../model/model";
 import { isBelow, isWithin } from "../model/paths";
+import { hasOpenEgress } from "../policy/reach";
 import { READ, WRITE } from "../posture/rights";
-import { ANYWHERE, waysOf } from "./egress";
+import { waysOf } from "./egress";
 import { pathsOf } from "./explain";
 import { type Account, anyEntryOf, type FileAccess, rightsText, type Standing } from "./file-access";
 import { holdingsOf } from "./holdings";
@@ -65,8 +66,8 @@ export function matrixOf(model: Model, files: FileAccess, proof: ProofView): Mar
           markup`<span class="chip ${access}" title="${path}">${access.charAt(0).toUpperCase()} ${clipped(shortPath(model.root, path), 34)}</span> `,
       );
     const ways = brain ? waysOf(brain) : [];
-    const egress: Part = ways.some(({ text }) => text === ANYWHERE) ? badge("warn", "open") : ways.length || "none";
-    const secrets = brain && holdingsOf(brain).filter(({ kind }) => kind === "secret").length;
+    const egress: Part = brain && hasOpenEgress(brain) ? badge("warn", "open") : ways.length || "none";
+    const secrets = brain && holdingsOf(model, brain).filter(({ kind }) => kind === "secret").length;
     const name = brain
       ? markup`<a href="#brain-${account.name}">${account.name}</a>`
       : markup`${account.name} <span class="quiet">${account.kind === "human" && "human"}</span>`;

@@ -1,6 +1,7 @@
 import { groupBy, sortedBy, unique } from "../model/collections";
 import type { BrainModel, Model } from "../model/model";
 import { ancestorsOf } from "../model/paths";
+import { hasOpenEgress } from "../policy/reach";
 import { callsOf } from "./api-calls";
 import { ANYWHERE, waysOf } from "./egress";
 import { type Markup, markup } from "./markup";
@@ -40,13 +41,17 @@ function waysOut(brain: BrainModel): Link[] {
 
 /** Many brains are drawn by how much harm they could do: what they hold, and how far they can send it. */
 function brainBoxes(brains: readonly BrainModel[]): Box[] {
-  const isOpen = (brain: BrainModel): boolean => waysOf(brain).some(({ text }) => text === ANYWHERE);
   if (brains.length <= MOST_BRAINS)
-    return brains.map((one) => ({ title: one.name, note: oneLine(one.role), brains: [one.name], isOpen: isOpen(one) }));
+    return brains.map((one) => ({
+      title: one.name,
+      note: oneLine(one.role),
+      brains: [one.name],
+      isOpen: hasOpenEgress(one),
+    }));
   const classOf = (brain: BrainModel): string => {
     const writes = brain.grants.some(({ access }) => access === "write");
     const files = writes ? "1write grants" : brain.grants.length > 0 ? "2read grants" : "3no grants";
-    const ways = isOpen(brain) ? "1open egress" : waysOut(brain).length > 0 ? "2limited egress" : "3no egress";
+    const ways = hasOpenEgress(brain) ? "1open egress" : waysOut(brain).length > 0 ? "2limited egress" : "3no egress";
     return `${ways}|${files}`;
   };
   return sortedBy(groupBy(brains, classOf), ([key]) => key).map(([key, alike]) => ({
@@ -57,7 +62,7 @@ function brainBoxes(brains: readonly BrainModel[]): Box[] {
       .reverse()
       .join(", "),
     brains: alike.map(({ name }) => name),
-    isOpen: isOpen(alike[0]),
+    isOpen: hasOpenEgress(alike[0]),
   }));
 }
 

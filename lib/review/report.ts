@@ -2,9 +2,10 @@ import { THRESHOLDS, tokensOf } from "../context/cost";
 import { formatFault } from "../model/faults";
 import { type Model, secretNames } from "../model/model";
 import { warningsOf } from "../model/warnings";
+import { hasOpenEgress } from "../policy/reach";
+import { policiesOf, type PolicyStanding } from "../policy/tiers";
 import { BRAND } from "../posture/layout";
 import { instructionsOf } from "../workspace/instructions";
-import { ANYWHERE, waysOf } from "./egress";
 import { type PathAccess, pathsOf, reachOf } from "./explain";
 import { FileAccess } from "./file-access";
 import { workOf } from "./jobs";
@@ -15,15 +16,6 @@ import type { ProofFile } from "./proof-file";
 import { ProofView } from "./proof-view";
 import { STYLE } from "./report-style";
 import { clipped, counted, listed, oneLine } from "./wording";
-
-export interface ReportedPolicy {
-  readonly id: string;
-  readonly statement: string;
-  readonly tier: "prompt" | "mechanism" | "absent";
-  readonly enforcedBy?: string;
-  readonly upgradePath?: string;
-  readonly brains: readonly string[];
-}
 
 const TIERS = {
   absent: ["Absent capability", "The brain has no means to break it."],
@@ -42,7 +34,7 @@ A path that ends in /… stands for itself and the folders granted inside it.</p
   return markup`${model.brains.length > MOST_BRAINS && grouping}<p class="quiet">${keys}</p>${pictureOf(model)}`;
 }
 
-function policyTables(model: Model, policies: readonly ReportedPolicy[]): Part {
+function policyTables(model: Model, policies: readonly PolicyStanding[]): Part {
   if (policies.length === 0) return markup`<p class="quiet">No policy is declared.</p>`;
   return Object.entries(TIERS).map(([tier, [title, meaning]]) => {
     const rows = policies
@@ -102,7 +94,7 @@ function brainDetails(model: Model, files: FileAccess): Markup {
   const each = model.brains.map((brain, index) => {
     const rows = [
       ...(paths[index] ?? []).filter((one) => !isCommon(one)).map(rowOf),
-      ...reachOf(brain).map(({ kind, what, why }) => [kind, markup`<code>${what}</code>`, clipped(why, 1000)]),
+      ...reachOf(model, brain).map(({ kind, what, why }) => [kind, markup`<code>${what}</code>`, clipped(why, 1000)]),
     ];
     // A link to what is inside a closed <details> opens it.
     return markup`<details${model.brains.length <= MOST_BRAINS && " open"}><summary><b>${brain.name}</b> <span class="quiet">${clipped(oneLine(brain.role), 140)}</span></summary>
@@ -111,9 +103,9 @@ function brainDetails(model: Model, files: FileAccess): Markup {
   return markup`${common.length > 0 && markup`<details><summary><b>Every brain</b> <span class="quiet">What the install's rules give and withhold.</span></summary>${tableOf(head, common.map(rowOf), "")}</details>`}${each}`;
 }
 
-function tiles(model: Model, policies: readonly ReportedPolicy[]): Markup[] {
+function tiles(model: Model, policies: readonly PolicyStanding[]): Markup[] {
   const grants = model.brains.flatMap((brain) => brain.grants);
-  const open = model.brains.filter((brain) => waysOf(brain).some(({ text }) => text === ANYWHERE));
+  const open = model.brains.filter(hasOpenEgress);
   const all: [count: number, text: string, section: string, isRisk?: boolean][] = [
     [model.brains.length, "Brains", "brains"],
     [model.humans.length, "Humans", "matrix"],
@@ -140,13 +132,10 @@ function warningList(model: Model): Part {
 }
 
 /** One page with no script, which its own policy keeps from loading anything. */
-export function reportPage(
-  model: Model,
-  policies: readonly ReportedPolicy[],
-  source: string,
-  proofFile?: ProofFile,
-): string {
+export function reportPage(model: Model, source: string, proofFile?: ProofFile): string {
   const files = new FileAccess(model);
+  const policies = policiesOf(model);
+  const { commit } = model.loadLine;
   const proof = new ProofView(
     proofFile,
     model.brains.map(({ name }) => name),
@@ -167,7 +156,7 @@ export function reportPage(
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
 <title>Access review: ${model.id}</title><style>${STYLE}</style></head>
 <body><h1>Access review: ${model.id}</h1>
-<p class="quiet">The ${BRAND} install in <code>${model.root}</code>, as <code>${source}</code> declares it.</p>
+<p class="quiet">The ${BRAND} install in <code>${model.root}</code>, as <code>${source}</code> declares it${commit !== undefined && ` at commit ${commit}`}.</p>
 <nav>${sections.map(([id, text]) => markup`<a href="#${id}">${text}</a> `)}</nav>
 <div class="verdict ${tone}"><b>${title}</b> <span>${detail}</span></div>
 <div class="tiles">${tiles(model, policies)}</div>

@@ -1,8 +1,6 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { afterAll, describe, expect, test } from "vitest";
-import { Brain, LongTask } from "../../lib";
 import { loadModel } from "../../lib/cli/load";
-import { compile } from "../../lib/constructs/compile";
 import { diffAccess } from "../../lib/review/diff";
 import { diffAsMarkdown, diffAsText } from "../../lib/review/diff-text";
 import { reviewPath } from "../../lib/review/explain";
@@ -23,6 +21,8 @@ const alpha = (props = {}, install = {}) => ({ ...install, brains: { alpha: prop
 const withJob = (props) =>
   alpha({ automation: "scheduled", jobs: props && { daily: { command: ["true"], ...props } } });
 const withRule = (rule) => alpha({}, { humans: ["jo"], posture: { rules: [rule], acknowledge: [rule.name] } });
+const withTool = (policies) =>
+  alpha({}, { policies, graph: { tools: { pay: {} } }, graphBinding: { tools: { pay: { command: ["pay"] } } } });
 const logs = { name: "logs", path: "horizon_system/logs", principal: "auditors", rights: "read-exec" };
 const lines = (old, next) =>
   diffAccess(modelOf(old), modelOf(next)).map((one) => `${one.effect} ${one.who}: ${one.what}`);
@@ -48,6 +48,11 @@ describe("diff", () => {
     [alpha({ hostLabels: ["a"] }), alpha(), "alpha: gains the hosts with none of the labels a"],
     [alpha(), alpha({ knowledge: { pay: { text: "x", reason: "r" } } }), "alpha: gains knowledge pay"],
     [alpha({ permissions: { deny: ["Bash"], reason: "r" } }), alpha(), "alpha: loses harness rule: deny Bash"],
+    [
+      withTool({ rule: { statement: "No.", gate: { verdict: "deny", tools: ["pay"] } } }),
+      withTool({}),
+      "alpha: loses harness rule: deny Bash(pay:*)",
+    ],
     [alpha(), alpha({}, { sealedWorkspaces: false }), "install aios: loses no brain can open its workspace to a peer"],
     [
       withJob({}),
@@ -78,6 +83,7 @@ describe("diff", () => {
     [withJob(undefined), withJob({ schedule: "0 7 * * *" }), ["changes alpha: gains daily (0 7 * * *)"]],
     [withJob({}), withJob({ timeout: "2h" }), ["changes alpha: daily (on request) is changed"]],
     [alpha(), alpha({ packages: { jq: { reason: "r" } } }), ["changes alpha: gains package jq"]],
+    [alpha({}, { loadLine: { commit: "a" } }), alpha({}, { loadLine: { commit: "b" } }), []],
     [alpha(), alpha({ env: { A: "b" } }), ["changes alpha: differs in env"]],
     [
       alpha({ role: "r", uid: 5000, grants: { api: "read" } }),
@@ -96,18 +102,13 @@ describe("diff", () => {
   ])("case %# does not widen", (old, next, expected) => expect(lines(old, next)).toEqual(expected));
 
   test("a long task counts as a job, and its dashboard's token as a secret", () => {
-    const install = declare(alpha({ automation: "scheduled" }));
     const task = {
       prompt: "Migrate.",
       strategy: { kind: "sequential" },
       agent: { type: "claude_code", model: "opus" },
     };
-    new LongTask(
-      install.node.findAll().find((one) => one instanceof Brain),
-      "migrate",
-      { task, notify: "silent", dashboard: { secret: "token" } },
-    );
-    expect(diffAccess(modelOf(withJob(undefined)), compile(install))).toMatchObject([
+    const next = alpha({ automation: "scheduled", longTasks: { migrate: { task, dashboard: { secret: "token" } } } });
+    expect(diffAccess(modelOf(withJob(undefined)), modelOf(next))).toMatchObject([
       { effect: "widens", what: "gains token", why: expect.stringContaining('LongTask "migrate"') },
       { effect: "changes", kind: "job", why: "long task: Migrate." },
     ]);
@@ -131,7 +132,7 @@ test("explain says who reaches a path, what is open inside it, and who can act a
     humans: ["jo"],
     brains: {
       alpha: { grants: { api: "read", "api/src": "write", "/srv/data": "read" }, operators: ["sam"] },
-      beta: {},
+      beta: { tasks: { tidy: { title: "Tidy up." } } },
     },
   });
   const review = (path) => reviewPath(model, new FileAccess(model), path);
@@ -143,6 +144,8 @@ test("explain says who reaches a path, what is open inside it, and who can act a
     "/opt/aios/brains/beta/a": ["none", "write", "write"],
     "/opt/aios/brains/beta/CLAUDE.md": ["none", "read", "read"],
     "/opt/aios/horizon_system/logs/a": ["none", "none", "none"],
+    "/opt/aios/horizon_tasks/beta.tidy/done": ["none", "read", "write"],
+    "/opt/aios/horizon_tasks/beta.tidy/log": ["none", "write", "write"],
     "/srv/data/a": ["read", "none", "undeclared"],
     "/etc/passwd": ["undeclared", "undeclared", "undeclared"],
   }))
@@ -178,7 +181,7 @@ describe("report", () => {
     [fleet(host([tally("alpha")]), { name: "dead", status: 1, faults: [] }), "Partly proved"],
     [fleet(host([tally("alpha")]), host([tally("alpha", 1)], [finding])), "Not isolated: 1 violation"],
   ])("proof %# has its verdict", (proof, verdict) => {
-    expect(reportPage(modelOf(alpha()), [], "file", proof && proofOf(proof))).toContain(`<b>${verdict}</b>`);
+    expect(reportPage(modelOf(alpha()), "file", proof && proofOf(proof))).toContain(`<b>${verdict}</b>`);
   });
 
   test("what is not a proof is refused", () => {
@@ -195,9 +198,13 @@ describe("report", () => {
     const page = (text, path) => {
       const jobs = { daily: { prompt: text, notify: { webhook: "https://a.com/password" } } };
       const brain = { role: text, automation: "scheduled", jobs, grants: { [path]: { access: "read", reason: text } } };
-      const policy = { id: text, statement: text, tier: "prompt", upgradePath: text, enforcedBy: text, brains: [] };
+      const policies = { rule: { statement: text, upgradePath: text } };
       const found = { ...finding, path: text, seen: text, declaration: text };
-      return reportPage(modelOf(alpha(brain)), [policy], text, proofOf(fleet({ ...host([], [found]), name: text })));
+      return reportPage(
+        modelOf(alpha(brain, { policies })),
+        text,
+        proofOf(fleet({ ...host([], [found]), name: text })),
+      );
     };
     const [hostile, plain] = [page(HOSTILE, '"><img src=x>'), page("text", "api")];
     const skeleton = (html) => html.replace(/="[^"]*"/g, "").match(/<[^>]*>/g);
@@ -211,7 +218,7 @@ describe("report", () => {
   test("at 100 brains the picture and the matrix stay small, and no grant is left out", () => {
     const numbers = [...Array(100).keys()];
     const brains = numbers.map((n) => [`brain_${n}`, { grants: { [`p${n}`]: "read" }, egress: [`h${n}.example.com`] }]);
-    const page = reportPage(modelOf({ brains: Object.fromEntries(brains) }), [], "file");
+    const page = reportPage(modelOf({ brains: Object.fromEntries(brains) }), "file");
     expect([page.match(/<rect/g).length, page.match(/class="turned"/g).length]).toEqual([29, 18]);
     expect(numbers.filter((n) => !page.includes(`<code>/opt/aios/projects/p${n}</code>`))).toEqual([]);
   });
@@ -248,7 +255,7 @@ describe("modelFile", () => {
     const text = readFileSync(`${cwd}/cdk.json`, "utf8");
     expect(readFileSync(`${cwd}/new/pulumi.json`, "utf8")).toBe(text);
     expect(text).not.toContain("marker");
-    expect(await loadModel(`${cwd}/cdk.json`)).toEqual(modelOf(spec));
+    expect(await loadModel(`${cwd}/cdk.json`)).toEqual({ ...modelOf(spec), loadLine: expect.anything() });
 
     const run = (line) => cli(line.split(" "), { cwd });
     expect(
