@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { groupBy, own } from "../model/collections";
-import { jobLabel, label, quoted } from "../model/faults";
+import { label, quoted, workLabel } from "../model/faults";
 import { type BrainModel, type Model, routesOf } from "../model/model";
 import { isWithin } from "../model/paths";
 import { groupsOf } from "../workspace/model-groups";
@@ -170,9 +170,11 @@ export const GRAPH_INVARIANTS: readonly Invariant[] = [
       const all =
         Object.keys(graph.jobs).length === 0
           ? []
-          : brains.flatMap(({ name, jobs }) => jobs.map((job) => [name, job.name] as const));
+          : brains.flatMap(({ name, jobs }) => jobs.map((job) => [name, job] as const));
       return all.flatMap(([brain, job]) =>
-        bound.has(`${brain}/${job}`) ? [] : { construct: jobLabel(brain, job), problem: "is no node of the graph" },
+        bound.has(`${brain}/${job.name}`)
+          ? []
+          : { construct: workLabel(brain, job), problem: "is no node of the graph" },
       );
     },
   },

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { groupBy, unique } from "../model/collections";
-import { jobLabel, label, podLabel, taskLabel } from "../model/faults";
-import { type BrainModel, type JobModel, type Model, secretUsesOf, webhooksOf } from "../model/model";
+import { label, podLabel, workLabel } from "../model/faults";
+import { type BrainModel, type Model, secretUsesOf, webhooksOf } from "../model/model";
 import { policiesOn } from "../policy/tiers";
 import { permissionRules } from "../policy/verdicts";
 import { mergePosture } from "../posture/overrides";
@@ -45,13 +45,10 @@ const POD_ACCESS = [
   "injectedMounts",
 ] as const;
 
-const workLabel = (brain: BrainModel, { name, task }: JobModel): string =>
-  (task ? taskLabel : jobLabel)(brain.name, name);
-
 function* secrets(brain: BrainModel): Iterable<Holding> {
   const uses = [
     ...secretUsesOf(brain).map((use) => ({ ...use, by: label("Brain", brain.name) })),
-    ...brain.jobs.flatMap((job) => secretUsesOf(job).map((use) => ({ ...use, by: workLabel(brain, job) }))),
+    ...brain.jobs.flatMap((job) => secretUsesOf(job).map((use) => ({ ...use, by: workLabel(brain.name, job) }))),
   ];
   // A job runs as its brain, which can keep what the job is handed.
   for (const [text, all] of groupBy(uses, ({ secret }) => secret)) {
@@ -79,7 +76,7 @@ function* jobs(brain: BrainModel): Iterable<Holding> {
     yield { kind: "job", key: name, text: `${name} (${when})`, why: runs, effect: "changes", settings };
   for (const job of brain.jobs) {
     for (const webhook of webhooksOf(job)) {
-      const [key, why] = [JSON.stringify(webhook), `notify of ${workLabel(brain, job)}`];
+      const [key, why] = [JSON.stringify(webhook), `notify of ${workLabel(brain.name, job)}`];
       yield { kind: "egress", key, text: `results to ${webhookText(webhook)}`, why, effect: "widens" };
     }
   }

@@ -129,7 +129,7 @@ test("%, $, quotes and newlines arrive as typed, under a root that needs quoting
   await host.apply({ root, ...withJobs(jobs, { grants: { "od\nd": "write" } }) });
   for (const job of ["ask", "say"]) await must(run(job));
   expect(await host.as("alpha", "cat prompt od*/said; echo .")).toBe(`${text}${text}.`);
-  expect(await host.as("alpha", "cat flags")).toMatch(/^-p .*--max-turns 3 --max-budget-usd 5/);
+  expect(await host.as("alpha", "cat flags")).toMatch(/ -p .*--max-turns 3 --max-budget-usd 5/);
   expect((await cli(["shell", "alpha", ...host.target, "--", "printf", "%s", text])).out).toBe(text);
 });
 

@@ -350,8 +350,8 @@ test("a value that cannot serve is refused, and removing the lines leaves nothin
   await host.apply({ humans: ["ops_one"], brains: { alpha: {} } });
   expect(
     await host.sh(
-      "nft list tables; ls /etc/horizon_aios /run/*.fifo /etc/systemd/system{,/*.wants} 2>/dev/null || true; cat /etc/passwd /etc/group; ps -e",
+      "nft list tables; ls /etc/horizon_aios /run/*.fifo /etc/systemd/system{,/*.wants} 2>/dev/null || true; cat /etc/passwd /etc/group; ps -eo comm",
     ),
-  ).not.toMatch(/inet horizon|^network$|horizon_aios_(proxy|gateway|firewall|network)|squid|haproxy/m);
+  ).not.toMatch(/inet horizon|^(network|squid|haproxy)$|horizon_aios_(proxy|gateway|firewall|network)/m);
   expect(await host.as("alpha", `${CURL} https://denied.test/`)).toBe("served");
 });

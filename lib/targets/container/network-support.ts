@@ -1,5 +1,5 @@
 import { isIP } from "node:net";
-import { apiLabel, type Fault, jobLabel, label, quoted } from "../../model/faults";
+import { apiLabel, type Fault, label, quoted, workLabel } from "../../model/faults";
 import { type BrainModel, webhooksOf } from "../../model/model";
 import { apiOf, parseUpstream } from "../../network/apis";
 import { destinationsOf } from "../../network/brain-network";
@@ -75,7 +75,7 @@ function* checkEgress(brain: BrainModel, inPod: boolean): Iterable<Fault> {
   for (const job of brain.jobs) {
     if (webhooksOf(job).some((webhook) => typeof webhook === "string" && !reaches(brain, webhook)))
       yield {
-        construct: jobLabel(brain.name, job.name),
+        construct: workLabel(brain.name, job),
         field: "notify",
         problem: "the result is posted from the brain's container, and its egress does not name the webhook's host",
         fix: "add that host to egress",
