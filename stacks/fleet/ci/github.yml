@@ -52,6 +52,7 @@ jobs:
           tee -a "$GITHUB_STEP_SUMMARY" <access.md
           exit "${status:-0}"
 
+  # From here on the checkouts are whole: the load line names the last commit that touched this folder.
   # A preview connects to no host, so it gets no SSH key. A fork gets no preview.
   preview:
     if: github.event_name == 'pull_request' && github.event.pull_request.head.repo.full_name == github.repository
@@ -61,7 +62,7 @@ jobs:
     environment: preview
     steps:
       - uses: actions/checkout@v4
-        with: { persist-credentials: false }
+        with: { persist-credentials: false, fetch-depth: 0 }
       - uses: actions/setup-node@v4
         with: { node-version: 22 }
       - uses: pulumi/actions@v6
@@ -81,7 +82,7 @@ jobs:
       cancel-in-progress: false
     steps:
       - uses: actions/checkout@v4
-        with: { persist-credentials: false }
+        with: { persist-credentials: false, fetch-depth: 0 }
       - uses: actions/setup-node@v4
         with: { node-version: 22 }
       - uses: pulumi/actions@v6
@@ -106,7 +107,7 @@ jobs:
     environment: production
     steps:
       - uses: actions/checkout@v4
-        with: { persist-credentials: false }
+        with: { persist-credentials: false, fetch-depth: 0 }
       - uses: actions/setup-node@v4
         with: { node-version: 22 }
       - run: npm ci --ignore-scripts

@@ -4,6 +4,7 @@
 variables:
   STACK: prod
   INVENTORY: inventory.yaml
+  GIT_DEPTH: "0" # For the base of a merge request, and the commit that the load line names.
 
 default:
   image:
@@ -30,7 +31,6 @@ access:
   stage: test
   rules:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"
-  variables: { GIT_DEPTH: "0" }
   allow_failure: { exit_codes: 2 }
   artifacts: { paths: [access.md], expose_as: Access review, when: always }
   script:
