@@ -25,7 +25,9 @@ export default defineConfig(
   },
   { files: ["lib/**/*.ts"], rules: { "no-restricted-imports": ["error", { patterns: [engines] }] } },
   {
-    files: ["lib/{constructs,documents,context,fleet,model,network,policy,posture,teams,workspace,targets}/**/*.ts"],
+    files: [
+      "lib/{constructs,documents,context,fleet,long-tasks,model,network,policy,posture,review,teams,workspace,targets}/**/*.ts",
+    ],
     rules: { "no-restricted-imports": ["error", { patterns: [engines, downstream] }] },
   },
   {

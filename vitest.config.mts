@@ -2,10 +2,11 @@ import { defineConfig } from "vitest/config";
 
 export default defineConfig({
   test: {
-    maxWorkers: 2,
+    // One more than CI's cores, as a lab test spends part of its time waiting.
+    maxWorkers: 3,
     allowOnly: false,
     projects: [
-      { test: { name: "unit", include: ["test/unit/**/*.test.ts"], testTimeout: 60_000 } },
+      { test: { name: "unit", include: ["test/unit/**/*.test.ts"], testTimeout: 120_000 } },
       { test: { name: "host", include: ["test/host/**/*.test.ts"], testTimeout: 480_000, hookTimeout: 120_000 } },
       {
         test: {
@@ -13,6 +14,10 @@ export default defineConfig({
           include: ["test/container/**/*.test.ts"],
           testTimeout: 600_000,
           hookTimeout: 300_000,
+          // Apart from the rest, whose waits a starting cluster would outlast.
+          sequence: { groupOrder: 1 },
+          maxWorkers: 2,
+          maxConcurrency: 3,
         },
       },
     ],

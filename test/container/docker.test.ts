@@ -6,6 +6,7 @@ import { equipped, KIT_CHECK } from "../support/equipped";
 import { COMMIT, BASE_IMAGE, DOWNLOAD, LabDocker, serveInSandbox } from "../support/lab-docker";
 import { R, SYS } from "../support/lab-host";
 import { runWithMocks } from "../support/record-pulumi";
+import { sampled } from "../support/sampled";
 import { must } from "../support/shell";
 import { expectTables } from "../support/tables";
 import { TerraformProject } from "../support/terraform-project";
@@ -69,7 +70,7 @@ const declaration = (ref: string, repository = "api", more = {}) => ({
           notify: { command: sh("cat >result") },
         },
         slow: { daemon: false, timeout: "1s", command: sh("setsid sleep 777 & sleep 778") },
-        keeper: { command: sh("echo up >>keeper; sleep 1") },
+        keeper: { command: sh("echo up >>keeper; [ $(wc -l <keeper) = 1 ] || sleep 9999") },
       },
     },
     beta: {
@@ -312,7 +313,7 @@ test.concurrent("both permission tables hold, cell by cell", async () => {
   await lab.sh("docker compose -p plain -f plain/compose.yaml down");
 });
 
-test.concurrent.each(["shared", "per-brain"])(
+test.concurrent.each(sampled(["shared", "per-brain"], 2))(
   "the inputs of HorizonDocker, %s, pass verify on the real daemon",
   async (layout) => {
     const { resources, retained } = await runWithMocks(
@@ -345,34 +346,39 @@ test.concurrent.each(["shared", "per-brain"])(
   },
 );
 
-test.concurrent.each([
-  ["shared", "terraform", "cdktf"],
+const TERRAFORM_CASES = [
   ["per-brain", "tofu", "cdktn"],
-])("the Docker provider applies HorizonDocker, %s, under %s", async (layout, program, engine) => {
-  const project = new TerraformProject(program, engine);
-  const name = `terraform-${layout}`;
-  project.env = { ...lab.env, TF_VAR_secret: SECRET, TF_VAR_name: name };
-  const shell = (script) => must(lab.cli("shell", "alpha", "--docker", name, "--", ...sh(script)));
-  await project.synth(`
+  ["shared", "terraform", "cdktf"],
+];
+
+test.concurrent.each(sampled(TERRAFORM_CASES, 2))(
+  "the Docker provider applies HorizonDocker, %s, under %s",
+  async (layout, program, engine) => {
+    const project = new TerraformProject(program, engine);
+    const name = `terraform-${layout}`;
+    project.env = { ...lab.env, TF_VAR_secret: SECRET, TF_VAR_name: name };
+    const shell = (script) => must(lab.cli("shell", "alpha", "--docker", name, "--", ...sh(script)));
+    await project.synth(`
     provider("docker", "kreuzwerker/docker", { host: "${lab.env.DOCKER_HOST}" });
     new horizon.HorizonDocker(stack, "main", {
       install: declare(${JSON.stringify(forEngines(layout))}), layout: "${layout}", build: { baseImage: "${BASE_IMAGE}" },
       name: variable("name", { sensitive: false }).stringValue,
       params: { bucket: "\${late}" }, secrets: { api_key: variable("secret").stringValue } })`);
-  await project.run("init");
-  expect(await project.apply()).not.toContain("marker-7f3a");
-  expect(await lab.verify(lab.declare(forEngines(layout)), "--docker", name)).toMatchObject({
-    status: 0,
-    problems: [],
-  });
-  expect(await shell('echo kept >work; echo "$BUCKET|$API_KEY|$AWKWARD"')).toBe(`\${late}|${SECRET}|${AWKWARD}`);
-  if (layout === "per-brain") await expectCompanion(name);
-  await project.expectNoChanges();
+    await project.run("init");
+    expect(await project.apply()).not.toContain("marker-7f3a");
+    expect(await lab.verify(lab.declare(forEngines(layout)), "--docker", name)).toMatchObject({
+      status: 0,
+      problems: [],
+    });
+    expect(await shell('echo kept >work; echo "$BUCKET|$API_KEY|$AWKWARD"')).toBe(`\${late}|${SECRET}|${AWKWARD}`);
+    if (layout === "per-brain") await expectCompanion(name);
+    await project.expectNoChanges();
 
-  await project.run("destroy", "-auto-approve");
-  project.env.TF_VAR_secret = "rotated";
-  await project.apply();
-  expect(await shell("cat work; echo $API_KEY")).toBe("kept\nrotated");
-  await lab.sh(`docker rm -f $(docker ps -q -f label=horizon.aios/deployment=${name})`);
-  project.remove();
-});
+    await project.run("destroy", "-auto-approve");
+    project.env.TF_VAR_secret = "rotated";
+    await project.apply();
+    expect(await shell("cat work; echo $API_KEY")).toBe("kept\nrotated");
+    await lab.sh(`docker rm -f $(docker ps -q -f label=horizon.aios/deployment=${name})`);
+    project.remove();
+  },
+);

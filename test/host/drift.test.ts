@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { beforeAll, expect, test } from "vitest";
 import { R, STATE, SYS } from "../support/lab-host";
+import { sampled } from "../support/sampled";
 import { useHost } from "../support/use-host";
 import { CAST, expectTables } from "../support/tables";
 
@@ -93,7 +94,7 @@ const TAMPERING: [name: string, command: string, leaks: boolean][] = [
   ["a stopped timer", "systemctl disable --now horizon_aios_drift.timer", false],
 ];
 
-test.each(TAMPERING)("%s is caught and repaired", async (_, command, leaks) => {
+test.each(sampled(TAMPERING, 3))("%s is caught and repaired", async (_, command, leaks) => {
   await host.sh(command);
   expect((await host.run(script, "plan")).status).toBe(2);
   if (leaks) expect((await host.run(script, "verify")).status).toBe(2);

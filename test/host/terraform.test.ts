@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { freePort, LabHost, R, STATE } from "../support/lab-host";
+import { sampled } from "../support/sampled";
 import { exec } from "../support/shell";
 import { CAST, expectTables } from "../support/tables";
 import { TerraformProject } from "../support/terraform-project";
@@ -11,21 +12,17 @@ beforeAll(() => host.addHumans(...CAST.humans, CAST.outsider));
 
 const SECRET = "marker-5e1f0c";
 const AWKWARD = '${var.no} %{ if x } $${a} %%{b} "q" \\ é $';
+// The two packages synthesize the same blocks, which a unit test holds.
 const PAIRS = [
-  ["tofu", "cdktn"],
   ["terraform", "cdktf"],
-  // The two packages synthesize the same blocks, which a unit test holds.
-  ...(process.env.ALL_PAIRS
-    ? [
-        ["tofu", "cdktf"],
-        ["terraform", "cdktn"],
-      ]
-    : []),
+  ["tofu", "cdktn"],
+  ["tofu", "cdktf"],
+  ["terraform", "cdktn"],
 ];
 
 const accounts = () => host.sh("grep -c Horizon /etc/passwd || true");
 
-describe.each(PAIRS)("%s, from %s", (program, engine) => {
+describe.each(sampled(PAIRS, 4))("%s, from %s", (program, engine) => {
   const project = new TerraformProject(program, engine);
   beforeAll(async () => {
     await host.reset();

@@ -49,7 +49,9 @@ need_node() {
     say "Installing the project's packages"
     npm ci --ignore-scripts --loglevel=error >&2
   fi
-  npm run --silent build
+  # Once, for a script and the scripts that it calls.
+  [[ ${HORIZON_BUILT:-} == "$project" ]] || npm run --silent build
+  export HORIZON_BUILT=$project
 }
 
 need_pulumi() {

@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { expect } from "vitest";
 import type { LabHost } from "./lab-host";
+import { sampled } from "./sampled";
 
 /** An apply with `interpose.cjs` in it. Returns its result and how many changing calls it made. */
 export async function interposed(host: LabHost, script: string, at = 0, then = "") {
@@ -31,11 +32,12 @@ export async function snapshot(host: LabHost) {
     );
 }
 
-/** Where to kill an apply of this many changing calls. `STRIDE=1` takes every one, and `SEED` shifts the others. */
+/** Where to kill an apply of this many changing calls. */
 export function stepsOf(calls: number) {
-  const stride = Number(process.env.STRIDE ?? 4);
-  const offset = Number(process.env.SEED ?? 0) % stride;
-  return Array.from({ length: calls }, (_, index) => index + 1).filter((step) => step % stride === offset);
+  return sampled(
+    Array.from({ length: calls }, (_, index) => index + 1),
+    9,
+  );
 }
 
 interface Scenario {

@@ -1,4 +1,5 @@
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { declarationSource, writeDeclareModule } from "./declare-module";
 import { MOCK_MODEL } from "./equipped";
 import { cli, exec, must, PROJECT } from "./shell";
 
@@ -29,6 +30,7 @@ export class LabDocker {
     if (!rootfs || !existsSync(TOOLS))
       throw new Error("Run the container tests with test/run.sh, which prepares the lab.");
     this.folder = mkdtempSync("/var/tmp/horizon-lab-");
+    writeDeclareModule(this.folder);
     mkdirSync(`${this.folder}/config/cli-plugins`, { recursive: true });
     symlinkSync(`${TOOLS}/bin/docker-compose`, `${this.folder}/config/cli-plugins/docker-compose`);
     symlinkSync(`${PROJECT}/test/lab/docker-buildx.sh`, `${this.folder}/config/cli-plugins/docker-buildx`);
@@ -67,8 +69,7 @@ export class LabDocker {
 
   /** Writes a declaration in brief as a file, and returns its name. */
   declare(spec, name = `${this.declared++}.config.ts`) {
-    const source = `import { declare } from "${PROJECT}/test/support/declare";\nexport default declare(${JSON.stringify(spec)});\n`;
-    writeFileSync(`${this.folder}/${name}`, source);
+    writeFileSync(`${this.folder}/${name}`, declarationSource(spec));
     return name;
   }
 

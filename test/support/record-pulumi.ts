@@ -1,4 +1,5 @@
 import { readFileSync, writeFileSync } from "node:fs";
+import { writeDeclareModule } from "./declare-module";
 import { exec, must, PROJECT } from "./shell";
 
 /*
@@ -6,6 +7,7 @@ import { exec, must, PROJECT } from "./shell";
  * `realise`, which stands in for the provider, hands each resource's inputs to the real daemon or cluster as it comes.
  */
 export async function runWithMocks(folder: string, program: string, env: object, stack = "test") {
+  writeDeclareModule(folder);
   writeFileSync(
     `${folder}/program-${stack}.cjs`,
     `const pulumi = require("${PROJECT}/node_modules/@pulumi/pulumi");
@@ -14,7 +16,7 @@ export async function runWithMocks(folder: string, program: string, env: object,
     process.on("exit", () => require("fs").writeFileSync("seen-${stack}.json", JSON.stringify(seen)));
     pulumi.runtime.setMocks({ newResource: (resource) => (seen.push(resource), realise(resource)) }, "project", "${stack}");
     const transformations = [({ type, name, opts }) => void seen.push({ type, name, retained: opts.retainOnDelete === true })];
-    const { declare } = require("${PROJECT}/node_modules/jiti").createJiti(__filename)("${PROJECT}/test/support/declare.ts");
+    const { declare } = require("./declare.cjs");
     const horizon = require("${PROJECT}/dist/providers/pulumi");
     ${program}`,
   );

@@ -1,7 +1,7 @@
 import { readFileSync, rmSync, writeFileSync } from "node:fs";
-import { transformSync } from "esbuild";
+import { writeDeclareModule } from "./declare-module";
 import { consumerFolder } from "./pulumi-project";
-import { exec, must, PROJECT } from "./shell";
+import { exec, must } from "./shell";
 
 /** A CDKTF project with local state, driven through the real CLI. */
 export class TerraformProject {
@@ -15,9 +15,7 @@ export class TerraformProject {
     readonly program: "terraform" | "tofu" = "tofu",
     readonly engine: "cdktf" | "cdktn" = "cdktn",
   ) {
-    const source = readFileSync(`${PROJECT}/test/support/declare.ts`, "utf8");
-    const { code } = transformSync(source, { loader: "ts", format: "cjs" });
-    writeFileSync(`${this.folder}/declare.cjs`, code.replaceAll("../../lib", `${PROJECT}/dist/lib`));
+    writeDeclareModule(this.folder);
   }
 
   /** `source` has `stack`, `cdk`, `horizon`, `declare`, `variable` and `provider` in scope. */

@@ -12,15 +12,16 @@ import { checkPods } from "../../lib/targets/kubernetes/checks";
 import { brainObjectName, jobObjectName } from "../../lib/targets/kubernetes/names";
 import { rulesOfBrain } from "../../lib/targets/kubernetes/network";
 import { modelOf } from "../support/declare";
-import { cli, exec, must, PROJECT } from "../support/shell";
+import { declarationSource, writeDeclareModule } from "../support/declare-module";
+import { cli, exec, must } from "../support/shell";
 
 const SEEDED = { seed: Number(process.env.SEED ?? 20261), numRuns: Number(process.env.RUNS ?? 300) };
 const cwd = mkdtempSync("/var/tmp/horizon-synth-");
+writeDeclareModule(cwd);
 afterAll(() => rmSync(cwd, { recursive: true }));
 
 function run(spec, command: string, ...args: string[]) {
-  const source = `import { declare } from "${PROJECT}/test/support/declare";\nexport default declare(${JSON.stringify(spec)});`;
-  writeFileSync(`${cwd}/horizon.config.ts`, source);
+  writeFileSync(`${cwd}/horizon.config.ts`, declarationSource(spec));
   return cli([command, "horizon.config.ts", ...args], { cwd });
 }
 const KUBERNETES = ["--target", "kubernetes", "--image", "brain", "--admin-image", "admin"];

@@ -100,7 +100,7 @@ FROM base AS admin
 RUN install -d -m 750 -g ${ADMIN_ID} ${IMAGE.admin} && install -d -m 700 ${IMAGE.run}
 COPY admin/ ${IMAGE.admin}/
 RUN chown -R 0:${ADMIN_ID} ${IMAGE.admin} && chmod -R u=rwX,g=rX,o= ${IMAGE.admin}
-HEALTHCHECK --interval=2s --start-period=${START_SECONDS}s CMD ["test", "-e", "${IMAGE.adminReady}"]
+HEALTHCHECK --interval=5s --start-period=${START_SECONDS}s CMD ["test", "-e", "${IMAGE.adminReady}"]
 ENTRYPOINT ["${IMAGE.command}", "serve", "--"]
 CMD []
 
@@ -109,7 +109,7 @@ FROM base AS brain
 RUN ["${IMAGE.command}", "unpack"]
 ENV PATH=${IMAGE.kit}/${KIT.bin}:$PATH
 USER 65534:65534
-HEALTHCHECK --interval=2s --start-period=1m CMD ["test", "-e", "${IMAGE.brainReady}"]
+HEALTHCHECK --interval=5s --start-period=1m CMD ["test", "-e", "${IMAGE.brainReady}"]
 ENTRYPOINT []
 CMD ["${IMAGE.command}", "serve"]
 `;

@@ -67,7 +67,7 @@ function container(deployment: Deployment, { resources }: PodSettings): PodSpec[
       ...(layout === "shared" && { [DIGEST_VARIABLE]: installDigest(model), ...paramVariables(paramNames(model)) }),
     }),
     resources: resourcesOf(resources),
-    readinessProbe: readyWhenPresent(IMAGE.adminReady),
+    ...readyWhenPresent(IMAGE.adminReady),
   };
 }
 

@@ -72,7 +72,7 @@ export class BrainPodSpecs {
   ofBrain(daemons: readonly JobModel[], managed: ManagedFiles): PodSpec {
     const main = {
       ...this.container(MAIN_CONTAINER, ["serve"], managed),
-      readinessProbe: readyWhenPresent(IMAGE.brainReady),
+      ...readyWhenPresent(IMAGE.brainReady),
     };
     return this.spec(daemons, [
       main,

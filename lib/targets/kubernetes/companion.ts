@@ -43,7 +43,7 @@ export function companionWorkload(deployment: Deployment, brain: BrainModel, pod
         env: unlessEmpty(envOf(deployment, paramVariables(networkParams(brain)))),
         resources: RESOURCES,
         securityContext: RESTRICTED,
-        readinessProbe: readyWhenPresent(IMAGE.brainReady),
+        ...readyWhenPresent(IMAGE.brainReady),
         volumeMounts: [
           { name: "managed", mountPath: IMAGE.managed, readOnly: true },
           { name: "temporary", mountPath: "/tmp" },

@@ -1,9 +1,9 @@
 import type { StatefulSetSpec } from "kubernetes-types/apps/v1";
 import type {
+  Container,
   EnvVar,
   PodSpec,
   PodTemplateSpec,
-  Probe,
   ResourceRequirements,
   SecurityContext,
 } from "kubernetes-types/core/v1";
@@ -32,8 +32,13 @@ export const RESTRICTED: SecurityContext = {
   readOnlyRootFilesystem: true,
 };
 
-export function readyWhenPresent(path: string): Probe {
-  return { exec: { command: ["test", "-e", path] }, periodSeconds: 2, timeoutSeconds: 5 };
+/** Each probe costs the node a process, so they are frequent only while the container starts, for up to a day. */
+export function readyWhenPresent(path: string): Pick<Container, "startupProbe" | "readinessProbe"> {
+  const probe = { exec: { command: ["test", "-e", path] }, timeoutSeconds: 5 };
+  return {
+    startupProbe: { ...probe, periodSeconds: 2, failureThreshold: 43_200 },
+    readinessProbe: { ...probe, periodSeconds: 20 },
+  };
 }
 
 export function envOf({ params, literal }: Deployment, variables: Readonly<Record<string, string | Param>>): EnvVar[] {
