@@ -2,8 +2,8 @@ import { defineConfig } from "vitest/config";
 
 export default defineConfig({
   test: {
-    // One more than CI's cores, as a lab test spends part of its time waiting.
-    maxWorkers: 3,
+    // Twice CI's cores, as a lab test spends part of its time waiting.
+    maxWorkers: 4,
     allowOnly: false,
     projects: [
       { test: { name: "unit", include: ["test/unit/**/*.test.ts"], testTimeout: 120_000 } },

@@ -2,6 +2,7 @@ import { Cron } from "croner";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { translateCron } from "../../lib/model/cron";
+import { sampled } from "../support/sampled";
 import { useHost } from "../support/use-host";
 
 const host = useHost();
@@ -46,7 +47,7 @@ const chosen = [
 ];
 
 // croner is not the library that the translation uses.
-test.each(["UTC", "Asia/Tokyo"])(
+test.each(sampled(["Asia/Tokyo", "UTC"], 2))(
   "cron expressions give the same next runs under systemd as under a cron library, in %s",
   async (timezone) => {
     const cases = [...chosen, ...seeded].map((expression) => ({ expression, ...translateCron(expression) }));

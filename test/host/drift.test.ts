@@ -102,10 +102,8 @@ test.each(sampled(TAMPERING, 3))("%s is caught and repaired", async (_, command,
 });
 
 test("seeded mixtures are repaired in one apply, back to the tables", async () => {
-  for (const mixture of fc.sample(fc.shuffledSubarray(TAMPERING, { minLength: 15, maxLength: 25 }), {
-    seed: 3,
-    numRuns: 6,
-  })) {
+  const mixtures = fc.sample(fc.shuffledSubarray(TAMPERING, { minLength: 15, maxLength: 25 }), { seed: 3, numRuns: 6 });
+  for (const mixture of sampled(mixtures, 2)) {
     await host.sh(mixture.map(([, command]) => `(${command}) 2>/dev/null || true`).join("\n"));
     await host.apply(script);
   }

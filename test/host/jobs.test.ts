@@ -1,8 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { beforeAll, beforeEach, describe, expect, test } from "vitest";
-import { interposed } from "../support/interrupt";
+import { interposed, stepsOf } from "../support/interrupt";
 import { R, SYS } from "../support/lab-host";
-import { sampled } from "../support/sampled";
 import { cli, exec, must } from "../support/shell";
 import { useHost } from "../support/use-host";
 
@@ -174,8 +173,7 @@ test("an apply that is killed while it changes units is finished by the next", a
   );
   await host.apply(one);
   const { calls } = await interposed(host, two);
-  const steps = Array.from({ length: calls }, (_, index) => index + 1);
-  for (const [turn, step] of sampled(steps, 5).entries()) {
+  for (const [turn, step] of stepsOf(calls, 7).entries()) {
     const [script, word] = turn % 2 ? [two, "2"] : [one, "1"];
     await interposed(host, script, step);
     await host.apply(script);

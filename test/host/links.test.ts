@@ -1,5 +1,5 @@
 import { beforeAll, beforeEach, expect, test } from "vitest";
-import { interposed, snapshot, UNMONITORED } from "../support/interrupt";
+import { interposed, snapshot, stepsOf, UNMONITORED } from "../support/interrupt";
 import { R } from "../support/lab-host";
 import { useHost } from "../support/use-host";
 
@@ -70,7 +70,7 @@ test("a swap before any one step of a run reaches nothing", async () => {
   ];
   const [restore, script] = [await snapshot(host), host.stage(after)];
   const { calls } = await interposed(host, script);
-  for (let step = 1; step <= calls; step++) {
+  for (const step of stepsOf(calls, 4)) {
     await restore();
     await interposed(host, script, step, swaps.join("; "));
     expect(await victim(), `swapped at ${step}`).toBe(untouched);

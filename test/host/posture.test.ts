@@ -79,7 +79,10 @@ test("quotes, $(), newlines and non-ASCII text arrive as typed", async () => {
   );
 
   expect(await host.as("alpha", 'printf "%s|%s|%s" "$PLAIN" "$LATE" "$HORIZON_ROOT"')).toBe(`${text}|${text}|${root}`);
-  expect((await host.as("alpha", "cat brain_core.md brain_invariants.md")).split(text)).toHaveLength(4);
+  const told = await host.as("alpha", "cat brain_core.md brain_invariants.md");
+  expect(told.split(text)).toHaveLength(3);
+  // The reason is an item of a list.
+  expect(told).toContain(`(write): ${text.trim().replaceAll("\n", "\n  ")}`);
   expect(JSON.parse(await host.as("alpha", "cat .aios_provision.json")).grants[0].reason).toBe(text);
   expect(await host.can("alpha", 'cd "$FOLDER"; git init -q; git status')).toBe(true);
   expect(await host.sh("find /tmp/run /x /root/x 2>/dev/null || true")).toBe("");

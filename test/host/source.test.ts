@@ -66,7 +66,7 @@ test("a local edit is overwritten only when told to, and even then kept", async 
 test("an install moves from our base layer to a fork and back", async () => {
   for (const spec of [forked({}, { source: undefined }), forked(), forked({}, { source: undefined })])
     await host.apply(spec);
-  expect(await host.sh(`ls ${SYS}/bin; head -n 1 ${R}/agents.md`)).toBe("# Horizon.AIOS");
+  expect(await host.sh(`ls ${SYS}/bin; head -n 1 ${R}/agents.md`)).toBe("horizon-continuity\n# Horizon.AIOS");
 });
 
 test("an unknown ref, commit or address stops the run before any change", async () => {

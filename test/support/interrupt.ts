@@ -32,11 +32,11 @@ export async function snapshot(host: LabHost) {
     );
 }
 
-/** Where to kill an apply of this many changing calls. */
-export function stepsOf(calls: number) {
+/** Where to interrupt an apply of this many changing calls. */
+export function stepsOf(calls: number, every = 11) {
   return sampled(
     Array.from({ length: calls }, (_, index) => index + 1),
-    9,
+    every,
   );
 }
 

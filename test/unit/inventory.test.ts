@@ -145,6 +145,6 @@ describe("a fleet", () => {
 
   test("is listed by check", async () => {
     const out = await must(cli(["check", save("h.yaml", stringify(SPEC)), "--inventory", save("i.csv", CSV)]));
-    expect(out).toMatch(/^HOST +BRAINS\none +all, site, store\ntwo +all, site\n/);
+    expect(out).toMatch(/^HOST +BRAINS\none +all, site, store\ntwo +all, site\n/m);
   });
 });

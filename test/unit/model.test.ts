@@ -175,7 +175,10 @@ test("constructs nest in users' own, and a project may share a brain's name", ()
     { path: "/opt/aios/projects/docs", access: "write", link: "docs" },
     { path: "/srv/specs", access: "read", link: "sources" },
   ]);
-  expect(warningsOf(model)).toMatchObject([{ problem: expect.stringContaining(".git/hooks") }]);
+  expect(warningsOf(model)).toMatchObject([
+    { problem: expect.stringContaining(".git/hooks") },
+    { field: "invariant no-exfiltration-path" },
+  ]);
 });
 
 test("overrides that keep the invariants need no acknowledgement, and the others pass with one", () => {
