@@ -17,7 +17,7 @@ export default defineConfig({
           // Apart from the rest, whose waits a starting cluster would outlast.
           sequence: { groupOrder: 1 },
           maxWorkers: 2,
-          maxConcurrency: 3,
+          maxConcurrency: 4,
         },
       },
     ],

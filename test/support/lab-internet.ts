@@ -16,7 +16,7 @@ export async function addInternet(host: LabHost) {
     git clone -q --bare work repo.git; git -C repo.git update-server-info
     rm -f /etc/resolv.conf; echo 'nameserver ${NET.public}' >/etc/resolv.conf
     echo '${NET.private} inside.allowed.test' >>/etc/hosts`);
-  host.write("/srv/net/servers.cjs", readFileSync(`${PROJECT}/test/support/lab-internet.cjs`));
+  host.write("/srv/net/servers.cjs", readFileSync(`${PROJECT}/test/support/internet-servers.cjs`));
   await startInternet(host);
 }
 
