@@ -75,7 +75,7 @@ need_rootfs() {
   rm -f "$partial"/etc/rc?.d/S*{slapd,nslcd,squid,haproxy,nginx}
   rm -f "$partial"/etc/systemd/system/*.wants/{slapd,nslcd,rsyslog,squid,haproxy,nginx,apt-daily*}.*
   # These run at each reload of systemd, and have nothing to do in a container.
-  rm -f "$partial"/usr/lib/systemd/system-generators/systemd-{*setup,debug,getty,gpt-auto,hibernate*,rc-local,run,system-update}-generator
+  rm -f "$partial"/usr/lib/systemd/system-generators/systemd-{*setup,debug,gpt-auto,hibernate*,rc-local,run,system-update}-generator
   # With no other source listed, cloud-init never looks for a cloud's metadata service.
   echo 'datasource_list: [NoCloud, None]' >"$partial/etc/cloud/cloud.cfg.d/99_lab.cfg"
   touch "$partial/etc/cloud/cloud-init.disabled"

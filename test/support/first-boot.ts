@@ -34,6 +34,8 @@ export async function firstBoot(host: LabHost, userData: string, beside: string)
     // The lab has no network and no locales. The keys of its own login stay, and no time goes on others.
     "/etc/cloud/cloud.cfg.d/99_test.cfg":
       "network: {config: disabled}\nlocale: false\nssh_deletekeys: false\nssh_genkeytypes: [ed25519]\n",
+    // Nobody reads a lab host's console, so a long output would fill it and block cloud-init.
+    "/etc/systemd/system/cloud-final.service.d/quiet.conf": "[Service]\nStandardOutput=journal\n",
     "/root/beside.sh": beside,
     "/etc/systemd/system/beside.service":
       "[Service]\nExecStart=sh /root/beside.sh\n[Install]\nWantedBy=multi-user.target\n",
