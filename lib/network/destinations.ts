@@ -121,3 +121,12 @@ export function normalEgress(given: string): string {
 
 export const isNamed = (one: Destination): one is Named => "name" in one;
 export const isAddressed = (one: Destination): one is Addressed => "range" in one;
+
+/** Port 0 stands for the protocols that have no ports. */
+export function allowedPorts(one: Destination): Ports[] {
+  if (one.ports) return [one.ports];
+  return isNamed(one) ? [80, 443].map((port) => [port, port]) : [[0, 65535]];
+}
+
+export const coversName = (outer: Named, inner: Named): boolean =>
+  outer.name === inner.name || (outer.name.startsWith("*.") && inner.name.endsWith(outer.name.slice(1)));

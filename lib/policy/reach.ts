@@ -1,35 +1,21 @@
 import { isIP } from "node:net";
 import type { BrainModel } from "../model/model";
 import { apiOf, parseUpstream } from "../network/apis";
-import { type Destination, isNamed, parseEgress, type Ports } from "../network/destinations";
+import { allowedPorts, coversName, type Destination, isNamed, parseEgress } from "../network/destinations";
 import { covers } from "../network/ranges";
 
 export function destinationsIn(entries: readonly string[]): Destination[] {
   return entries.map(parseEgress).flatMap((parsed) => ("problem" in parsed ? [] : parsed));
 }
 
-const portsOf = (one: Destination): Ports[] =>
-  one.ports
-    ? [one.ports]
-    : isNamed(one)
-      ? [
-          [80, 80],
-          [443, 443],
-        ]
-      : [[0, 65535]];
-
 function coversHost(outer: Destination, inner: Destination): boolean {
-  if (isNamed(outer))
-    return (
-      isNamed(inner) &&
-      (outer.name === inner.name || (outer.name.startsWith("*.") && inner.name.endsWith(outer.name.slice(1))))
-    );
+  if (isNamed(outer)) return isNamed(inner) && coversName(outer, inner);
   return !isNamed(inner) && covers(outer.range, inner.range);
 }
 
 export function isCovered(inner: Destination, outers: readonly Destination[]): boolean {
-  const allowed = outers.filter((outer) => coversHost(outer, inner)).flatMap(portsOf);
-  return portsOf(inner).every(([first, last]) => allowed.some((ports) => ports[0] <= first && last <= ports[1]));
+  const allowed = outers.filter((outer) => coversHost(outer, inner)).flatMap(allowedPorts);
+  return allowedPorts(inner).every(([first, last]) => allowed.some((ports) => ports[0] <= first && last <= ports[1]));
 }
 
 export const sharesHost = (one: Destination, other: Destination): boolean =>

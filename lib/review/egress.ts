@@ -3,13 +3,13 @@ import { label, podLabel } from "../model/faults";
 import type { BrainModel } from "../model/model";
 import {
   type Addressed,
+  allowedPorts,
+  coversName,
   type Destination,
   destinationText,
   isAddressed,
   isNamed,
-  type Named,
   parseEgress,
-  type Ports,
 } from "../network/destinations";
 import { without } from "../network/ranges";
 
@@ -52,17 +52,8 @@ export function waysBeyond(ways: readonly Way[], others: readonly Way[]): Way[] 
   return ways.filter(({ text, destination }) => !texts.has(text) && !(destination && isCovered(destination, known)));
 }
 
-/** Port 0 stands for the protocols that have no ports. */
-function portsOf(one: Destination): Ports[] {
-  if (one.ports) return [one.ports];
-  return isNamed(one) ? [80, 443].map((port) => [port, port]) : [[0, 65535]];
-}
-
 const holds = (one: Destination, port: number): boolean =>
-  portsOf(one).some(([first, last]) => first <= port && port <= last);
-
-const matches = (outer: Named, inner: Named): boolean =>
-  outer.name === inner.name || (outer.name.startsWith("*.") && inner.name.endsWith(outer.name.slice(1)));
+  allowedPorts(one).some(([first, last]) => first <= port && port <= last);
 
 const overlaps = ({ range: a }: Addressed, { range: b }: Addressed): boolean =>
   a.family === b.family && a.first <= b.last && b.first <= a.last;
@@ -70,10 +61,13 @@ const overlaps = ({ range: a }: Addressed, { range: b }: Addressed): boolean =>
 /** What a name resolves to is not known here, so an address covers no name, and a name no address. */
 function isCovered(one: Destination, others: readonly Destination[]): boolean {
   const near: Destination[] = isNamed(one)
-    ? others.filter(isNamed).filter((other) => matches(other, one))
+    ? others.filter(isNamed).filter((other) => coversName(other, one))
     : others.filter(isAddressed).filter((other) => overlaps(other, one));
   // A gap can start only at the first port, or just after another entry's last.
-  const starts = [...portsOf(one).map(([first]) => first), ...near.flatMap(portsOf).map(([, last]) => last + 1)];
+  const starts = [
+    ...allowedPorts(one).map(([first]) => first),
+    ...near.flatMap(allowedPorts).map(([, last]) => last + 1),
+  ];
   return unique(starts)
     .filter((port) => holds(one, port))
     .every((port) => {
