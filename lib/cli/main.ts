@@ -8,6 +8,7 @@ import { addContextCommand } from "./context";
 import { addDiffCommand } from "./diff";
 import { addExplainCommand } from "./explain";
 import { addHostCommands } from "./host-commands";
+import { addInitCommand } from "./init/command";
 import { addLongTaskCommands } from "./long-tasks";
 import { addOperatorCommands } from "./operator-commands";
 import { addReportCommand } from "./report";
@@ -35,6 +36,7 @@ const program = new Command("horizon-iac")
   .description("Declare AI agents as isolated OS accounts, and prove the isolation.")
   .version(version)
   .addHelpText("after", "\nExit status: 0 clean, 2 changes pending or a rule violated, 1 error.");
+addInitCommand(program);
 addCheckCommands(program);
 addExplainCommand(program);
 addDiffCommand(program);

@@ -1,0 +1,46 @@
+import { label, refuse } from "../../model/faults";
+
+const SECTIONS = ["dependencies", "devDependencies", "optionalDependencies"] as const;
+
+export type Manifest = { readonly name?: string; readonly type?: string } & {
+  readonly [Section in (typeof SECTIONS)[number]]?: Readonly<Record<string, string>>;
+};
+
+const isObject = (value: unknown): boolean => typeof value === "object" && value !== null && !Array.isArray(value);
+
+export function parseManifest(file: string, text: string): Manifest {
+  const stop = (field: string, problem: string): never =>
+    refuse({ construct: label("File", file), field, problem, fix: "correct it, or name another folder" });
+  let manifest: Manifest;
+  try {
+    manifest = JSON.parse(text.replace(/^\uFEFF/, "")) as Manifest;
+  } catch (error) {
+    return stop("content", `is not JSON (${(error as Error).message.replace(/\s+/g, " ")})`);
+  }
+  if (!isObject(manifest)) stop("content", "is not an object");
+  for (const section of SECTIONS)
+    if (section in manifest && !isObject(manifest[section])) stop(section, "is not an object");
+  return manifest;
+}
+
+export function dependsOn(manifest: Manifest, name: string): boolean {
+  return SECTIONS.some((section) => manifest[section]?.[name] !== undefined);
+}
+
+/** The user's manifest with what it lacks of ours. None of their values changes. */
+export function mergeManifests(theirs: Manifest, ours: Manifest): Manifest {
+  const sections = SECTIONS.flatMap((section) => {
+    const lacking = Object.entries(ours[section] ?? {}).filter(([name]) => !dependsOn(theirs, name));
+    const all = [...Object.entries(theirs[section] ?? {}), ...lacking].sort(([a], [b]) => a.localeCompare(b, "en"));
+    return lacking.length > 0 ? [[section, Object.fromEntries(all)] as const] : [];
+  });
+  // A package with a name may be one that they publish, and must not turn private.
+  const heading = theirs.name === undefined ? { name: ours.name, private: true } : {};
+  return { ...heading, ...theirs, ...Object.fromEntries(sections) };
+}
+
+/** In the indentation and line ends of the text that it replaces. */
+export function printManifest(manifest: Manifest, before: string = ""): string {
+  const text = `${JSON.stringify(manifest, null, /^[ \t]+(?=")/m.exec(before)?.[0] ?? 2)}\n`;
+  return before.includes("\r\n") ? text.replaceAll("\n", "\r\n") : text;
+}
