@@ -28,7 +28,7 @@ export type { InventoryHost } from "./fleet/inventory";
 export { AgentTeam, type AgentTeamProps } from "./constructs/agent-team";
 export type { ModelsProps, Prose, ScopeProps } from "./constructs/scope-props";
 export type * from "./constructs/tool-props";
-export type { TeamAnnotation, TeamLoop, TeamStep } from "./teams/team";
+export type { TeamAnnotation, TeamLoop, TeamStep } from "./model/team";
 export { ApiGrant, type ApiGrantProps } from "./constructs/api-grant";
 export {
   LongTask,

@@ -5,7 +5,7 @@ import { planRollout } from "../fleet/rollout";
 import { formatFault, label, quoted, refuseAny } from "../model/faults";
 import type { Model } from "../model/model";
 import { select } from "../model/selection";
-import { warningsOf } from "../model/warnings";
+import { warningsOf } from "../compiler/warnings";
 import { policiesOf } from "../policy/tiers";
 import { table } from "../targets/host/render/report-text";
 import { checkPods } from "../targets/kubernetes/checks";

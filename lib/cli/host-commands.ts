@@ -1,6 +1,6 @@
 import { closeSync, createReadStream, existsSync, openSync, readFileSync, renameSync, rmSync, statSync } from "node:fs";
 import { type Command, Option } from "commander";
-import { compileDeclaration } from "../model/compile";
+import { compileDeclaration } from "../compiler/compile";
 import { label, refuse } from "../model/faults";
 import type { Model, Values } from "../model/model";
 import { type Placement, select } from "../model/selection";
@@ -11,7 +11,7 @@ import { proveContainers } from "../transport/container-proof";
 import { callMember, memberFor } from "../transport/containers";
 import { callHost, type HostCall } from "../transport/host-client";
 import { publicKeyOf, rotateHostKey } from "../transport/rotation";
-import { readValueMap } from "../transport/value-file";
+import { readValueMap } from "../files/value-file";
 import { surveyFleet } from "./fleet";
 import { loadModel } from "./load";
 import {

@@ -7,7 +7,7 @@ import { readDeclaration } from "../documents/declaration";
 import * as library from "../index";
 import { isHorizonError, label, refuse, withPlaces } from "../model/faults";
 import type { Model } from "../model/model";
-import { compileStored, storedModel } from "../review/model-file";
+import { compileStored, storedModel } from "../documents/model-file";
 
 /** Runs `work` on a declaration or a binding's model. In YAML or JSON, the faults that it throws name their lines. */
 export async function withDeclaration<T>(file: string, work: (model: Model) => T): Promise<T> {

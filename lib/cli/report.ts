@@ -2,7 +2,7 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { basename, dirname } from "node:path";
 import type { Command } from "commander";
 import { quoted, refuse } from "../model/faults";
-import { readProof } from "../review/proof-file";
+import { readProof } from "../documents/proof-file";
 import { reportPage } from "../review/report";
 import { loadModel } from "./load";
 

@@ -1,14 +1,14 @@
 import { readFileSync } from "node:fs";
 import { type Command, Option } from "commander";
 import { join } from "shlex";
-import { readText } from "../documents/text";
+import { readText } from "../files/text";
 import { type Fault, formatFault, label, quoted, refuse, refuseAny } from "../model/faults";
 import type { Model } from "../model/model";
 import { type Placement, select } from "../model/selection";
 import { missingValues } from "../model/values";
-import { warningsOf } from "../model/warnings";
+import { warningsOf } from "../compiler/warnings";
 import type { Artifact } from "../targets/artifact";
-import { DEPLOY_USER } from "../targets/cloud-init/boot-paths";
+import { DEPLOY_USER } from "../targets/boot-paths";
 import { synthCloudInit } from "../targets/cloud-init/synth";
 import { type ContainerLayout, LAYOUTS, valueVariable } from "../targets/container/image-paths";
 import { checkDocker, checkImageNames } from "../targets/docker/checks";
@@ -24,8 +24,8 @@ import { PARAMS_NAME } from "../targets/kubernetes/workload";
 import { writeArtifacts } from "../transport/artifacts";
 import { fetchFork } from "../transport/fork";
 import { publicKeyOf } from "../transport/rotation";
-import { keyFileOf } from "../transport/ssh-login";
-import { readValueMap } from "../transport/value-file";
+import { keyFileOf } from "../files/ssh-login";
+import { readValueMap } from "../files/value-file";
 import { withDeclaration } from "./load";
 import { brainsOption, selectorOf } from "./target";
 

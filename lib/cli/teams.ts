@@ -4,17 +4,16 @@ import { type Command, Option } from "commander";
 import { type Fault, formatFault, label, quoted, refuse } from "../model/faults";
 import type { Model } from "../model/model";
 import { table } from "../targets/host/render/report-text";
-import { cascadeTeams } from "../teams/cascade";
+import { cascadeTeams, type TeamSources, declaredTeamsOf } from "../teams/cascade";
 import { teamWarnings } from "../teams/compile";
-import { sourcesOfFile, sourcesOfFolder, type TeamSources } from "../teams/discover";
-import { sameName } from "../teams/language";
+import { sourcesOfFile, sourcesOfFolder } from "../files/team-files";
+import { sameName } from "../model/team-language";
 import { mermaidOf } from "../teams/mermaid";
 import { printSaill } from "../teams/print-saill";
 import { teamReport } from "../teams/report";
 import { STARTER_TEAMS } from "../teams/starters";
-import type { Teams } from "../teams/team";
+import type { Teams } from "../model/team";
 import { listedRoles, renderTeamFile } from "../teams/team-file";
-import { declaredTeamsOf } from "../workspace/scopes";
 import { withDeclaration } from "./load";
 
 const FORMATS = {

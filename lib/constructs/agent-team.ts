@@ -1,8 +1,8 @@
 import type { Construct } from "constructs";
-import { sourcesIn } from "../documents/sources";
+import { sourcesIn } from "../files/sources";
 import { label, refuse } from "../model/faults";
 import { teamSections } from "../teams/read-team-file";
-import type { TeamStep } from "../teams/team";
+import type { TeamStep } from "../model/team";
 import { Declared, enclosing, inside } from "./declared";
 import type { HorizonInstall } from "./horizon-install";
 

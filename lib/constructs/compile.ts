@@ -1,8 +1,9 @@
 import type { IConstruct } from "constructs";
-import { commitOf } from "../documents/commit";
-import { sourcesIn } from "../documents/sources";
+import { commitOf } from "../files/commit";
+import { sourcesIn } from "../files/sources";
 import { groupBy } from "../model/collections";
-import { compileDeclaration, type Entry } from "../model/compile";
+import { compileDeclaration } from "../compiler/compile";
+import type { Entry } from "../compiler/entries";
 import { alongWith, type Fault, label, refuse, refuseAny, teamLabel } from "../model/faults";
 import type { Model } from "../model/model";
 import { INVARIANTS, violationsOf } from "../policy/invariants";

@@ -1,7 +1,7 @@
 import type { Construct } from "constructs";
 import { label, refuse } from "../model/faults";
 import type { Invariant } from "../policy/invariant";
-import type { Rights } from "../posture/rights";
+import type { Rights } from "../model/posture-schema";
 import type { PodProps } from "./brain-pod";
 import { Declared } from "./declared";
 import type { GraphBindingProps, GraphProps, LoadLineProps } from "./graph-props";

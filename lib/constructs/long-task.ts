@@ -1,6 +1,6 @@
 import type { Construct } from "constructs";
 import type * as z from "zod/mini";
-import type { AGENTS, definition, STRATEGIES, VALIDATORS } from "../long-tasks/definition";
+import type { AGENTS, definition, STRATEGIES, VALIDATORS } from "../model/long-task-definition";
 import type { BrainJobProps } from "./brain-job";
 import { Declared, inside } from "./declared";
 

@@ -1,5 +1,5 @@
 import type { Construct } from "constructs";
-import type { DOMAINS, TARGET_CLASSES, VERDICTS } from "../policy/schema";
+import type { DOMAINS, TARGET_CLASSES, VERDICTS } from "../model/policy-schema";
 import { Declared, inside } from "./declared";
 
 export type Domain = (typeof DOMAINS)[number];

@@ -1,6 +1,6 @@
 import { basename, dirname, join, resolve } from "node:path";
+import { markdownLines } from "../model/lines";
 import { ancestorsOf, isWithin } from "../model/paths";
-import { markdownLines } from "../workspace/imports";
 import type { Loaded, Loading, Remark } from "./cost";
 import { markdownBelow, readFile } from "./disk";
 

@@ -1,5 +1,5 @@
 import { readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
-import { withUnixLines } from "../model/fields";
+import { withUnixLines } from "../model/lines";
 
 /** Claude Code reads no larger file, and Codex far less. */
 const LARGEST = 4 * 1024 * 1024;

@@ -1,5 +1,6 @@
-import { markdownLines } from "../workspace/imports";
-import { type Loaded, type Remark, tokensOf } from "./cost";
+import { markdownLines } from "../model/lines";
+import { tokensOf } from "../workspace/tokens";
+import type { Loaded, Remark } from "./cost";
 
 const LARGE_IMPORT_TOKENS = 500;
 /** Shorter lines repeat by chance. */

@@ -1,5 +1,5 @@
 import { type Alias, isAlias, isMap, isScalar, isSeq, type Node } from "yaml";
-import { MEGABYTE } from "./text";
+import { MEGABYTE } from "../files/text";
 
 export const LARGEST_EXPANSION = 32 * MEGABYTE;
 export const DEEPEST = 64;

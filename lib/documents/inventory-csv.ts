@@ -1,10 +1,10 @@
 import { CsvError, type Info, parse } from "csv-parse/sync";
 import { closest, distance } from "fastest-levenshtein";
+import { booleanOf, folded, GARBLED, isGarbled, readText } from "../files/text";
 import { hostFields } from "../fleet/inventory";
 import { type Fault, label, quoted, refuse } from "../model/faults";
-import type { HostEntries, HostEntry } from "./inventory";
+import type { HostEntries, HostEntry } from "./host-entries";
 import type { Spot } from "./spots";
-import { booleanOf, folded, GARBLED, isGarbled, readText } from "./text";
 
 const FIELDS = ["name", ...Object.keys(hostFields).filter((field) => field !== "params")];
 const COLUMNS = new Map(FIELDS.map((field) => [folded(field), field]));

@@ -3,24 +3,12 @@ import { hostFields, hostName, type InventoryHost } from "../fleet/inventory";
 import { checkHostCount } from "../fleet/rollout";
 import { type Fault, label, refuse, refuseAny } from "../model/faults";
 import { anything, parse, props } from "../model/parse";
+import type { HostEntries } from "./host-entries";
 import { readHostRows } from "./inventory-csv";
 import { heading, jsonSchemaOf } from "./schemas";
 import { namedEntries } from "./sections";
 import { placeOfField, type Spot, spotAt } from "./spots";
 import { readYaml } from "./yaml";
-
-/** A host as its file has it. */
-export interface HostEntry {
-  readonly name: string;
-  readonly fields: unknown;
-  readonly spot: Spot;
-}
-
-export interface HostEntries {
-  readonly entries: readonly HostEntry[];
-  readonly defaults?: Omit<InventoryHost, "name">;
-  readonly warnings: readonly Fault[];
-}
 
 const hostProps = props(hostFields);
 

@@ -1,10 +1,10 @@
 import { isAlias, isMap, isScalar, isSeq, LineCounter, type Node, type Scalar } from "yaml";
+import { GARBLED, isGarbled, readText } from "../files/text";
 import { quoted, refuse } from "../model/faults";
 import { resolveAliases, type Stop } from "./aliases";
 import { Expectation } from "./expectation";
 import type { Spot } from "./spots";
 import { parseDocuments, type StopAt } from "./syntax";
-import { GARBLED, isGarbled, readText } from "./text";
 
 export interface Reading<Value = unknown> {
   readonly value: Value;

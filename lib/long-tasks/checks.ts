@@ -2,12 +2,12 @@ import { closest } from "fastest-levenshtein";
 import type * as z from "zod/mini";
 import { own } from "../model/collections";
 import { type Fault, quoted } from "../model/faults";
+import { AGENTS, type Definition, plainData, STRATEGIES, VALIDATORS } from "../model/long-task-definition";
+import type { TaskModel } from "../model/long-task-schema";
 import type { BrainModel, Model } from "../model/model";
 import { parse } from "../model/parse";
 import { isWithin } from "../model/paths";
-import { AGENTS, type Definition, plainData, STRATEGIES, VALIDATORS } from "./definition";
 import { type Flaw, goalFlaws } from "./goals";
-import type { TaskModel } from "./schema";
 
 export type Holder = Pick<BrainModel, "grants"> & Record<"knowledge" | "secrets", object>;
 

@@ -1,7 +1,7 @@
 import { closest } from "fastest-levenshtein";
 import { groupBy, unique } from "../model/collections";
 import { quoted } from "../model/faults";
-import type { Goal } from "./schema";
+import type { Goal } from "../model/long-task-schema";
 
 export type Flaw = [field: string, problem: string, fix: string];
 

@@ -1,4 +1,5 @@
-import * as z from "zod/mini";
+import { digestOf } from "../model/digest";
+import type { TaskModel } from "../model/long-task-schema";
 
 /*
  * Two programs see a task through. The supervisor runs as the brain: it starts or resumes HorizonX, and reads its
@@ -33,14 +34,7 @@ export const RESULTS = {
   "gate-timeout": 18,
 } as const;
 
-const token = z.string().check(z.regex(/^[\w.:-]{1,80}$/));
-
-/** The brain writes this, so nothing but short tokens and numbers is taken from it. */
-export const progress = z.object({
-  run: z.nullable(token),
-  sessions: z.int(),
-  goalsDone: z.int(),
-  goals: z.int(),
-  gate: z.nullable(z.object({ id: token, trigger: token })),
-});
-export type Progress = z.output<typeof progress>;
+/** What a run keeps from its first start. */
+export function taskDigest({ definition, goals, knowledge }: TaskModel): string {
+  return digestOf(JSON.stringify([definition, goals, knowledge])).slice(0, 32);
+}

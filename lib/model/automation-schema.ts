@@ -2,7 +2,7 @@ import * as z from "zod/mini";
 import { secondsOf } from "./duration";
 import * as field from "./fields";
 import { must, mustQuietly, props } from "./parse";
-import { isWebhook } from "./values";
+import { isWebhook } from "./urls";
 
 const YEAR = 365 * 24 * 3600;
 

@@ -1,20 +1,7 @@
 import * as z from "zod/mini";
+import { LIMITS } from "./limits";
 import { ENGINE_PLACEHOLDER, must, mustQuietly, props, USE_PARAM } from "./parse";
 import { climbs } from "./paths";
-
-export const LIMITS = {
-  brains: 5000,
-  humans: 1000,
-  grantsPerBrain: 1000,
-  jobsPerBrain: 100,
-  apisPerBrain: 50,
-  /** ext4 holds an inode's ACLs in one block: 249 users with an access and a default entry each. */
-  brainsPerPath: 240,
-  /** In one map of a construct: its skills, say, or its teams. */
-  entries: 500,
-  textLength: 100_000,
-  pathBytes: 1024,
-} as const;
 
 export const text = z.string().check(
   mustQuietly(
@@ -25,10 +12,6 @@ export const text = z.string().check(
   mustQuietly((value) => !/\0|\p{Surrogate}/u.test(value), "holds a NUL or half a surrogate pair", "remove it"),
   mustQuietly((value) => !ENGINE_PLACEHOLDER.test(value), "holds an engine's output turned into text", USE_PARAM),
 );
-
-export function withUnixLines(value: string): string {
-  return value.replace(/^\uFEFF/, "").replace(/\r\n?/g, "\n");
-}
 
 export const sentence = text.check(mustQuietly((value) => value.trim() !== "", "is empty", "say it in one sentence"));
 

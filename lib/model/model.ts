@@ -1,12 +1,12 @@
 import type * as z from "zod/mini";
-import type { TaskModel } from "../long-tasks/schema";
-import type { policyProps } from "../policy/schema";
-import type { Teams } from "../teams/team";
 import type { jobProps, monitorProps, Route } from "./automation-schema";
 import { unique } from "./collections";
+import type { TaskModel } from "./long-task-schema";
 import type { apiProps } from "./network-schema";
 import type { brainPodProps } from "./pod-schema";
+import type { policyProps } from "./policy-schema";
 import type { brainProps, grantProps, installProps, projectProps } from "./schema";
+import type { Teams } from "./team";
 import type { StoredFile } from "./tool-schema";
 
 /** Parsed props, with those that compiling resolves in their final form. */

@@ -1,8 +1,10 @@
 import * as z from "zod/mini";
-import { isPlainPath, METHODS, parseUpstream } from "../network/apis";
-import { type Flaw, normalEgress, parseEgress } from "../network/destinations";
+import { type Flaw, normalEgress, parseEgress } from "./destinations";
 import * as field from "./fields";
+import { LIMITS } from "./limits";
+import { withUnixLines } from "./lines";
 import { must, mustQuietly, props } from "./parse";
+import { isPlainPath, METHODS, parseUpstream } from "./urls";
 
 /** A check by a parser that knows what is wrong. A URL may hold a credential, so the value is not repeated. */
 function parses(parse: (text: string) => object | Flaw): z.core.$ZodCheck<string> {
@@ -21,7 +23,7 @@ const orParam = <Text extends z.ZodMiniType>(text: Text): z.ZodMiniUnion<readonl
   z.union([text, field.param], { error: 'give text or param("name")' });
 
 export const egressEntry = field.text.check(parses(parseEgress), z.overwrite(normalEgress));
-export const egress = z.optional(z.array(orParam(egressEntry)).check(z.maxLength(field.LIMITS.entries)));
+export const egress = z.optional(z.array(orParam(egressEntry)).check(z.maxLength(LIMITS.entries)));
 
 export const apiName = z
   .string()
@@ -44,7 +46,7 @@ const header = z.string().check(
 );
 
 const some = <Item extends z.ZodMiniType>(item: Item): z.ZodMiniOptional<z.ZodMiniArray<Item>> =>
-  z.optional(z.array(item).check(z.minLength(1), z.maxLength(field.LIMITS.entries)));
+  z.optional(z.array(item).check(z.minLength(1), z.maxLength(LIMITS.entries)));
 
 const method = z.string().check(
   z.toUpperCase(),
@@ -56,7 +58,7 @@ const method = z.string().check(
 );
 
 const certificates = field.text.check(
-  z.overwrite(field.withUnixLines),
+  z.overwrite(withUnixLines),
   mustQuietly(
     (pem) => pem.includes("-----BEGIN CERTIFICATE-----") && !pem.includes("PRIVATE KEY"),
     "is not a certificate",

@@ -1,16 +1,17 @@
 import { posix } from "node:path";
 import * as z from "zod/mini";
-import { graph, graphBinding, loadLine, persona, tasks } from "../policy/schema";
-import { ruleOverride } from "../posture/override-schema";
-import { customFlags } from "../teams/schema";
 import { command, secretUses } from "./automation-schema";
 import { contextBudget, harnessSettings, harnessVersions, prose, scopeShape } from "./context-schema";
 import * as field from "./fields";
+import { LIMITS } from "./limits";
 import { HARNESS_NAMES } from "./members";
 import { egress } from "./network-schema";
 import { must, mustQuietly, props } from "./parse";
 import { coversOs, isHomeFolder } from "./paths";
 import { adminPodProps } from "./pod-schema";
+import { graph, graphBinding, loadLine, persona, tasks } from "./policy-schema";
+import { ruleOverride } from "./posture-schema";
+import { customFlags } from "./team-schema";
 import { named, toolShape } from "./tool-schema";
 import { LAST_UID } from "./uid";
 
@@ -34,7 +35,7 @@ const gitLogin = { deployKey: z.optional(field.identifier), hostKey: z.optional(
 
 export const installProps = props({
   root: z._default(root, "/opt/aios"),
-  humans: field.list(human, field.LIMITS.humans),
+  humans: field.list(human, LIMITS.humans),
   ...scopeShape,
   templates: named(field.identifier, prose),
   teamFlags: z._default(customFlags, {}),

@@ -1,44 +1,33 @@
-import type * as z from "zod/mini";
-import { compileTeam } from "../teams/compile";
-import type { Team } from "../teams/team";
-import { DEFAULT_GROUPS } from "../workspace/model-groups";
-import { sortedDeep, sortedKeys } from "./collections";
-import { type Fault, quoted, teamLabel } from "./faults";
-import type { Scope } from "./model";
-import type { projectProps } from "./schema";
-import { SourceReader, type Sources } from "./sources";
+import { groupBy, sortedBy, unique } from "./collections";
+import type { BrainModel, Model, ProjectModel, Scope } from "./model";
+import { ancestorsOf } from "./paths";
 
-type Given = Pick<z.output<typeof projectProps>, keyof Scope>;
+type Index = (path: string) => ProjectModel[];
+const indexes = new WeakMap<readonly ProjectModel[], Index>();
 
-export interface Surroundings {
-  readonly sources?: Sources;
-  readonly teamFlags: Readonly<Record<string, string>>;
-  readonly faults: Fault[];
+function indexOf(projects: readonly ProjectModel[]): Index {
+  const at = groupBy(projects, ({ path }) => path);
+  const below = groupBy(
+    projects.flatMap((project) => ancestorsOf(project.path).map((folder) => ({ folder, project }))),
+    ({ folder }) => folder,
+  );
+  return (path) => [
+    ...[...ancestorsOf(path), path].flatMap((folder) => at.get(folder) ?? []),
+    ...(below.get(path) ?? []).map(({ project }) => project),
+  ];
 }
 
-/** What an install, a project or a brain tells a model. `wider` are the scopes above it. */
-export function compileScope(
-  construct: string,
-  given: Given,
-  wider: readonly Scope[],
-  { sources, teamFlags: flags, faults }: Surroundings,
-): Scope {
-  const reader = new SourceReader(sources, construct, faults);
-  const models = { groups: sortedKeys(given.models.groups), routes: sortedKeys(given.models.routes) };
-  const groups = new Set(
-    [DEFAULT_GROUPS, ...wider.map((one) => one.models.groups), models.groups].flatMap(Object.keys),
-  );
-  for (const [tasks, group] of Object.entries(models.routes).filter(([, one]) => !groups.has(one))) {
-    const fix = `add it to models.groups, or use ${[...groups].join(", ")}`;
-    reader.complain(`models.routes.${tasks}`, `${quoted(group)} is not a model group`, fix);
-  }
+/** The projects of which the brain is granted all or a part. Outer ones come first. */
+export function projectsOf(
+  { projects }: Pick<Model, "projects">,
+  { grants }: Pick<BrainModel, "grants">,
+): ProjectModel[] {
+  const index = indexes.get(projects) ?? indexOf(projects);
+  indexes.set(projects, index);
+  return sortedBy(unique(grants.flatMap(({ path }) => index(path))), ({ path }) => path);
+}
 
-  const teams = Object.entries(sortedKeys(given.teams)).flatMap(([name, props]): [string, Team][] => {
-    const found: Fault[] = [];
-    const team = compileTeam(name, props, { groups, flags, read: (path) => sources?.text(path) ?? "" }, found);
-    const owned = teamLabel(name, wider.length > 0 ? construct : undefined);
-    faults.push(...found.map((fault) => ({ ...fault, construct: owned })));
-    return team ? [[name, sortedDeep(team)]] : [];
-  });
-  return { instructions: reader.prose("instructions", given.instructions), models, teams: Object.fromEntries(teams) };
+/** The widest first. With no brain, what humans get. */
+export function scopesOf(model: Model, brain?: BrainModel): Scope[] {
+  return brain ? [model, ...projectsOf(model, brain), brain] : [model];
 }

@@ -1,6 +1,7 @@
-import { isHorizonError, type Fault, quoted } from "./faults";
 import type { Prose } from "./context-schema";
-import { text as textField, withUnixLines } from "./fields";
+import { type Fault, isHorizonError, quoted } from "./faults";
+import { text as textField } from "./fields";
+import { withUnixLines } from "./lines";
 import { ENGINE_PLACEHOLDER, parse } from "./parse";
 import type { Content, StoredFile } from "./tool-schema";
 
@@ -61,8 +62,4 @@ export function storedText(path: string, given: string): StoredFile {
   // An engine would take these for its own.
   const content = ENGINE_PLACEHOLDER.test(text) ? { base64: Buffer.from(text).toString("base64") } : { text };
   return { path, ...content, ...(text.startsWith("#!") && { executable: true }) };
-}
-
-export function contentOf({ text, base64 }: StoredFile): string | Buffer {
-  return text ?? Buffer.from(base64 ?? "", "base64");
 }

@@ -1,8 +1,9 @@
 import * as z from "zod/mini";
 import { command } from "./automation-schema";
 import * as field from "./fields";
+import { LIMITS } from "./limits";
 import { must, mustQuietly, props } from "./parse";
-import { isWebhook } from "./values";
+import { isWebhook } from "./urls";
 
 /** By name, in the form that `name` checks. */
 export const named = <Entry extends z.ZodMiniType>(
@@ -14,8 +15,8 @@ export const named = <Entry extends z.ZodMiniType>(
       .record(name, entry)
       .check(
         mustQuietly(
-          (all: object) => Object.keys(all).length <= field.LIMITS.entries,
-          `has more than ${field.LIMITS.entries} entries`,
+          (all: object) => Object.keys(all).length <= LIMITS.entries,
+          `has more than ${LIMITS.entries} entries`,
           "keep fewer",
         ),
       ),

@@ -30,14 +30,6 @@ export function resolveWebhook(webhook: Webhook, { params, secrets }: Values): s
   return ("param" in webhook ? own(params, webhook.param) : own(secrets, webhook.secret))?.trim() ?? "";
 }
 
-export function isWebhook(url: string): boolean {
-  try {
-    return /^https?:\/\/\S+$/i.test(url) && new URL(url).host !== "";
-  } catch {
-    return false;
-  }
-}
-
 /** Values that pass every check, for work that does not depend on the real ones. */
 export function standInValues(model: Model): Values {
   const webhooks = model.brains.flatMap(({ jobs }) => jobs.flatMap(webhooksOf));

@@ -1,7 +1,6 @@
-import { isIP } from "node:net";
 import { own } from "../model/collections";
 import type { ApiModel } from "../model/model";
-import { type Flaw, hostNameOf } from "./destinations";
+import { METHODS } from "../model/urls";
 
 type Defaults = Pick<ApiModel, "upstream" | "header" | "valuePrefix" | "methods" | "paths"> & {
   readonly urlVariables: readonly string[];
@@ -36,8 +35,6 @@ export const API_PRESETS = {
   },
 } satisfies Record<string, Defaults>;
 
-export const METHODS = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"] as const;
-
 /** A grant with its defaults. */
 export interface Api extends Omit<ApiModel, keyof Defaults>, Required<Omit<Defaults, "upstream">> {
   readonly upstream: ApiModel["upstream"];
@@ -59,38 +56,4 @@ export function apiOf(grant: ApiModel): Api {
     tokenVariables: grant.tokenVariable === undefined ? preset.tokenVariables : [grant.tokenVariable],
     urlSuffix: preset.urlSuffix ?? "",
   };
-}
-
-export interface Upstream {
-  readonly tls: boolean;
-  /** A name, or an address with no brackets. */
-  readonly host: string;
-  readonly port: number;
-  /** For the Host header. */
-  readonly authority: string;
-  /** Goes before each request's path. It has no final slash. */
-  readonly path: string;
-}
-
-/** Such a path can stand in a proxy's configuration as it is. */
-export const isPlainPath = (path: string): boolean =>
-  /^\/[\w.~@:+=/-]*$/.test(path) && !/\/\.\.?(\/|$)|\/\//.test(path);
-
-export function parseUpstream(text: string): Upstream | Flaw {
-  const url = /^https?:\/\/\S+$/i.test(text.trim()) && URL.canParse(text) ? new URL(text) : undefined;
-  const address = url?.hostname.replace(/^\[(.*)\]$/, "$1") ?? "";
-  const host = isIP(address) ? address : hostNameOf(address);
-  if (!url || host === undefined || url.port === "0")
-    return { problem: "is not an http or https URL", fix: 'write it as "https://api.example.com"' };
-  if (url.username || url.password || url.search || url.hash || !isPlainPath(url.pathname))
-    return {
-      problem: "has a credential, a query or an unusual path",
-      fix: "give the host and a plain path, and the key as the secret",
-    };
-  const tls = url.protocol === "https:";
-  const isLoopback = host === "localhost" || host === "::1" || (isIP(host) === 4 && host.startsWith("127."));
-  if (!tls && !isLoopback)
-    return { problem: "would carry the key in the clear", fix: "use https; only loopback may be plain HTTP" };
-  const authority = (isIP(host) === 6 ? `[${host}]` : host) + (url.port && `:${url.port}`);
-  return { tls, host, port: Number(url.port || (tls ? 443 : 80)), authority, path: url.pathname.replace(/\/$/, "") };
 }

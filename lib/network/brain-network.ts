@@ -1,9 +1,10 @@
 import { own } from "../model/collections";
+import { type Destination, destinationText, parseEgress } from "../model/destinations";
 import { apiLabel, type Fault, label, quoted } from "../model/faults";
 import type { BrainModel, Values } from "../model/model";
 import type { Param } from "../model/param";
-import { type Api, apiOf, parseUpstream, type Upstream } from "./apis";
-import { type Destination, destinationText, parseEgress } from "./destinations";
+import { parseUpstream, type Upstream } from "../model/urls";
+import { type Api, apiOf } from "./apis";
 
 /** Where a target puts one brain's listeners. */
 export interface Listeners {

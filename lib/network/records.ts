@@ -1,4 +1,4 @@
-import { destinationText, parseEgress } from "./destinations";
+import { destinationText, parseEgress } from "../model/destinations";
 
 /** A name that can never resolve. The proof asks the proxy for it, and that is not logged. */
 export const PROBE_HOST = "horizon-aios-probe.invalid";

@@ -1,8 +1,8 @@
 import { groupBy } from "../model/collections";
+import { type Addressed, type Destination, isAddressed, isNamed, type Named, portList } from "../model/destinations";
+import { privateRanges, type Range, rangeText, without } from "../model/ranges";
 import { BRAND } from "../posture/layout";
 import type { BrainNetwork } from "./brain-network";
-import { type Addressed, type Destination, isAddressed, isNamed, type Named, portList } from "./destinations";
-import { privateRanges, type Range, rangeText, without } from "./ranges";
 
 /** Squid listens on at most 128. */
 export const PORTS_PER_SQUID = 120;

@@ -1,13 +1,13 @@
+import { destinationText } from "../model/destinations";
 import { quoted } from "../model/faults";
 import { type BrainModel, handedSecretNames, type Model } from "../model/model";
 import { isWithin } from "../model/paths";
-import { destinationText } from "../network/destinations";
+import type { Gate } from "../model/policy-schema";
 import { workspaceOf } from "../posture/layout";
 import { RIGHTS, WRITE } from "../posture/rights";
 import { BRAINS, type Rule } from "../posture/rules";
 import { overlaps, pathOf } from "./graph";
 import { destinationsIn, hasOpenEgress, isCovered, reachOf } from "./reach";
-import type { Gate } from "./schema";
 import { toolsUnder } from "./verdicts";
 
 function* openings(

@@ -1,8 +1,8 @@
 import { own } from "../model/collections";
 import { type Fault, isHorizonError, label, quoted } from "../model/faults";
 import { type BrainModel, handedSecretNames, type Model } from "../model/model";
+import { projectsOf } from "../model/scopes";
 import { mergePosture } from "../posture/overrides";
-import { projectsOf } from "../workspace/scopes";
 import { breachesOf } from "./gates";
 import { GRAPH_INVARIANTS, servicesOf } from "./graph-invariants";
 import type { Invariant, Violation } from "./invariant";

@@ -1,8 +1,9 @@
 import { isIP } from "node:net";
+import { allowedPorts, coversName, type Destination, isNamed, parseEgress } from "../model/destinations";
 import type { BrainModel } from "../model/model";
-import { apiOf, parseUpstream } from "../network/apis";
-import { allowedPorts, coversName, type Destination, isNamed, parseEgress } from "../network/destinations";
-import { covers } from "../network/ranges";
+import { covers } from "../model/ranges";
+import { parseUpstream } from "../model/urls";
+import { apiOf } from "../network/apis";
 
 export function destinationsIn(entries: readonly string[]): Destination[] {
   return entries.map(parseEgress).flatMap((parsed) => ("problem" in parsed ? [] : parsed));

@@ -1,5 +1,5 @@
 import type { BrainModel, Model } from "../model/model";
-import type { Gate } from "./schema";
+import type { Gate } from "../model/policy-schema";
 
 export interface PolicyStanding {
   readonly id: string;

@@ -1,6 +1,6 @@
 import { own, unique } from "../model/collections";
 import type { BrainModel, Model } from "../model/model";
-import type { Gate } from "./schema";
+import type { Gate } from "../model/policy-schema";
 import { policiesOn } from "./tiers";
 
 export type VerdictGate = Extract<Gate, { verdict: unknown }>;

@@ -3,7 +3,7 @@ import * as z from "zod/mini";
 import { type Fault, label, refuse, refuseAny } from "../model/faults";
 import * as field from "../model/fields";
 import { mustQuietly, parse, props } from "../model/parse";
-import { type RuleOverride, ruleOverride } from "./override-schema";
+import { ruleOverride, type RuleOverride } from "../model/posture-schema";
 
 const unsupported = (fix: string): z.ZodMiniOptional =>
   z.optional(z.unknown().check(mustQuietly(() => false, "is not supported", fix)));

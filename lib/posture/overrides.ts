@@ -2,9 +2,9 @@ import { posix } from "node:path";
 import { type Fault, label, quoted } from "../model/faults";
 import type { Model } from "../model/model";
 import { coversOs, isBelow, isWithin } from "../model/paths";
+import type { RuleOverride } from "../model/posture-schema";
 import { brokenInvariant } from "./invariants";
 import { type Layout, layoutOf } from "./layout";
-import type { RuleOverride } from "./override-schema";
 import { defaultRules, type Principal, type Rule } from "./rules";
 
 /** The default rules, then the declared overrides, then those of the host's file, merged by name. */

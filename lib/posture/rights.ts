@@ -1,9 +1,10 @@
+import type { Rights } from "../model/posture-schema";
+
 export const READ = 4;
 export const WRITE = 2;
 export const EXECUTE = 1;
 export const ALL = READ | WRITE | EXECUTE;
 
-/** The vocabulary of `file_acl_hardening.toml`. */
 export const RIGHTS = {
   full: ALL,
   "read-write": ALL,
@@ -15,8 +16,6 @@ export const RIGHTS = {
   "traverse-only": EXECUTE,
   none: 0,
   deny: 0,
-} as const;
-
-export type Rights = keyof typeof RIGHTS;
+} as const satisfies Record<Rights, number>;
 
 export const GRANT_RIGHTS = { read: READ | EXECUTE, write: ALL } as const;

@@ -1,5 +1,5 @@
+import type { Rights } from "../model/posture-schema";
 import { type Layout, SELF_SERVICE_AREAS } from "./layout";
-import type { Rights } from "./rights";
 
 /** `brains` and `horizon_humans` mean the install's two groups, whatever a directory calls them. */
 export type Principal = `user:${string}` | `group:${string}`;

@@ -2,7 +2,8 @@ import { groupBy, unique } from "../model/collections";
 import { apiLabel } from "../model/faults";
 import type { BrainModel } from "../model/model";
 import { ancestorsOf } from "../model/paths";
-import { apiOf, METHODS, parseUpstream } from "../network/apis";
+import { METHODS, parseUpstream } from "../model/urls";
+import { apiOf } from "../network/apis";
 
 /** The requests that a gateway passes below one path. */
 export interface Calls {

@@ -1,6 +1,4 @@
 import { unique } from "../model/collections";
-import { label, podLabel } from "../model/faults";
-import type { BrainModel } from "../model/model";
 import {
   type Addressed,
   allowedPorts,
@@ -10,8 +8,10 @@ import {
   isAddressed,
   isNamed,
   parseEgress,
-} from "../network/destinations";
-import { without } from "../network/ranges";
+} from "../model/destinations";
+import { label, podLabel } from "../model/faults";
+import type { BrainModel } from "../model/model";
+import { without } from "../model/ranges";
 
 /** One way out of a brain. */
 export interface Way {

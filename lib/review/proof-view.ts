@@ -1,7 +1,7 @@
 import { groupBy } from "../model/collections";
 import { formatFault } from "../model/faults";
-import { badge, type Markup, markup, tableOf } from "./markup";
-import type { HostProof, ProofFile } from "./proof-file";
+import { badge, markup, type Markup, tableOf } from "./markup";
+import type { HostProof, ProofFile } from "./proof-schema";
 import { counted, listed } from "./wording";
 
 const sum = (numbers: readonly number[]): number => numbers.reduce((total, one) => total + one, 0);

@@ -1,9 +1,9 @@
 import { unique } from "../model/collections";
 import { type Fault, quoted } from "../model/faults";
-import { isContext, sameName, STANDARD_FLAGS, TEAM_LIMITS } from "./language";
-import { TOO_MANY } from "./schema";
+import type { Team, TeamStep } from "../model/team";
+import { isContext, sameName, STANDARD_FLAGS, TEAM_LIMITS } from "../model/team-language";
+import { TOO_MANY } from "../model/team-schema";
 import { allOf, earlierSiblings, hasFlag, loopTargets, type StepNode, treeOf } from "./structure";
-import type { Team, TeamStep } from "./team";
 
 export type StepFault = Pick<Fault, "field" | "problem" | "fix">;
 

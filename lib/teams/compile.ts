@@ -1,12 +1,12 @@
 import { type Fault, isHorizonError, label, quoted } from "../model/faults";
 import { parse } from "../model/parse";
+import type { Team } from "../model/team";
+import { oneLine, sameName, STANDARD_FLAGS } from "../model/team-language";
+import { customFlags, teamName, teamProps } from "../model/team-schema";
 import { type StepFault, unknownFlags } from "./checks";
-import { oneLine, sameName, STANDARD_FLAGS } from "./language";
 import { parseSaill } from "./parse-saill";
 import { readSection, readTeamFlags, teamSections } from "./read-team-file";
-import { customFlags, teamName, teamProps } from "./schema";
 import { settle, settleText } from "./settle";
-import type { Team } from "./team";
 
 /** What a team may refer to. */
 export interface TeamScope {

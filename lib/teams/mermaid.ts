@@ -1,6 +1,6 @@
-import { DEFAULT_EXITS } from "./language";
+import type { Team } from "../model/team";
+import { DEFAULT_EXITS } from "../model/team-language";
 import { allOf, hasFlag, restartOf, type StepNode, treeOf } from "./structure";
-import type { Team } from "./team";
 
 /** Anything that Mermaid, its Markdown or HTML could act on becomes an entity. */
 function caption(...lines: (string | undefined)[]): string {

@@ -1,5 +1,5 @@
-import { isContext } from "./language";
-import type { TeamLoop } from "./team";
+import type { TeamLoop } from "../model/team";
+import { isContext } from "../model/team-language";
 import { is, SaillError, spelling, textOf, type Token, trimmed } from "./tokens";
 
 const FORM = 'write Loop: to "Role" until pass or 3';

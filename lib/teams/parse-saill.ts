@@ -1,6 +1,6 @@
-import { plainTyped, TEAM_LIMITS } from "./language";
+import type { Team, TeamStep } from "../model/team";
+import { plainTyped, TEAM_LIMITS } from "../model/team-language";
 import { type Progress, StepParser } from "./parse-steps";
-import type { Team, TeamStep } from "./team";
 import { SaillError, textOf, tokenize } from "./tokens";
 
 /** Both count from 1. */

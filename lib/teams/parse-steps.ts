@@ -1,8 +1,8 @@
 import { quoted } from "../model/faults";
-import { TEAM_LIMITS } from "./language";
+import type { TeamStep } from "../model/team";
+import { TEAM_LIMITS } from "../model/team-language";
+import { TOO_DEEP, TOO_MANY } from "../model/team-schema";
 import { endsCap, parseLoop } from "./parse-loop";
-import { TOO_DEEP, TOO_MANY } from "./schema";
-import type { TeamStep } from "./team";
 import { is, SaillError, spelling, textOf, type Token, trimmed } from "./tokens";
 
 type Draft = { -readonly [Key in keyof TeamStep]: TeamStep[Key] };

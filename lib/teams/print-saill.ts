@@ -1,5 +1,5 @@
-import { CONTEXT, DEFAULT_EXITS, isContext } from "./language";
-import type { TeamLoop, TeamStep } from "./team";
+import type { TeamLoop, TeamStep } from "../model/team";
+import { CONTEXT, DEFAULT_EXITS, isContext } from "../model/team-language";
 
 const CONTEXTS = new RegExp(`(?<=^| )${CONTEXT}`, "giu");
 const WORDS = /^[\p{L}\p{N}/][\p{L}\p{M}\p{N}_/&'+-]*(?: [\p{L}\p{N}/&][\p{L}\p{M}\p{N}_/&'+-]*)*$/u;

@@ -1,10 +1,10 @@
 import { type Fault, label, refuseAny } from "../model/faults";
 import { parse } from "../model/parse";
-import { oneLine, plainTyped, STANDARD_FLAGS } from "./language";
+import type { Team, Teams } from "../model/team";
+import { oneLine, plainTyped, STANDARD_FLAGS } from "../model/team-language";
+import { teamName } from "../model/team-schema";
 import { HOLDS_ROLE, NUMBERED, type ParsedSaill, parseSaill, summaryOf } from "./parse-saill";
-import { teamName } from "./schema";
 import { settleText } from "./settle";
-import type { Team, Teams } from "./team";
 
 interface Line {
   readonly text: string;

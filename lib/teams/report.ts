@@ -1,9 +1,9 @@
 import { unique } from "../model/collections";
+import type { Team, Teams } from "../model/team";
+import { STANDARD_FLAGS } from "../model/team-language";
+import type { TeamSources } from "./cascade";
 import { unknownFlags } from "./checks";
-import type { TeamSources } from "./discover";
-import { STANDARD_FLAGS } from "./language";
 import { printSaill } from "./print-saill";
-import type { Team, Teams } from "./team";
 import { type ListedRole, listedRoles } from "./team-file";
 
 /** The teams in effect, in the JSON shape of upstream's resolver. Each team also has its exact `saill`. */

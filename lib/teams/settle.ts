@@ -1,12 +1,12 @@
 import type { Fault } from "../model/faults";
 import { parse } from "../model/parse";
+import type { Team, TeamStep } from "../model/team";
+import { DEFAULT_EXITS, TEAM_LIMITS } from "../model/team-language";
+import { teamProps } from "../model/team-schema";
 import { checkSteps, type StepFault } from "./checks";
-import { DEFAULT_EXITS, TEAM_LIMITS } from "./language";
 import type { ParsedSaill, Position } from "./parse-saill";
 import { printSaill } from "./print-saill";
-import { teamProps } from "./schema";
 import { loopTargets, type StepNode, treeOf } from "./structure";
-import type { Team, TeamStep } from "./team";
 
 /** Checks a team that has passed the schema, and gives it the one form in which it is stored. */
 export function settle(team: Team, groups: ReadonlySet<string> | undefined, faults: StepFault[]): Team | undefined {

@@ -1,4 +1,4 @@
-import { LOCAL_TEAM_FILE } from "./language";
+import { LOCAL_TEAM_FILE } from "../model/team-language";
 
 const SOURCES = `## Where teams are
 

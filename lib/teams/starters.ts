@@ -1,4 +1,4 @@
-import type { Teams } from "./team";
+import type { Teams } from "../model/team";
 
 /** In effect everywhere, until a team of the same name replaces one. */
 export const STARTER_TEAMS: Teams = {

@@ -1,5 +1,5 @@
-import { sameName } from "./language";
-import type { TeamStep } from "./team";
+import type { TeamStep } from "../model/team";
+import { sameName } from "../model/team-language";
 
 /** A step, and where it stands in its team. */
 export interface StepNode {

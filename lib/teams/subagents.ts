@@ -1,5 +1,5 @@
+import type { Teams, TeamStep } from "../model/team";
 import { rolesOf, treeOf } from "./structure";
-import type { Teams, TeamStep } from "./team";
 
 /** Two of them, a hyphen and a counter stay within 64 characters. */
 const LONGEST_PART = 28;

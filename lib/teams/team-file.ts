@@ -1,7 +1,7 @@
-import { LOCAL_TEAM_FILE, oneLine, STANDARD_FLAGS } from "./language";
+import type { Team, TeamAnnotation, TeamLoop, Teams, TeamStep } from "../model/team";
+import { LOCAL_TEAM_FILE, oneLine, STANDARD_FLAGS } from "../model/team-language";
 import { printLoop, printName, printSaill, printText } from "./print-saill";
 import { restartOf, rolesOf, type StepNode, treeOf } from "./structure";
-import type { Team, TeamAnnotation, TeamLoop, Teams, TeamStep } from "./team";
 
 const LEGEND = `# Agent teams
 

@@ -1,4 +1,4 @@
-import { CONTEXT } from "./language";
+import { CONTEXT } from "../model/team-language";
 
 const PATTERNS = {
   arrow: "-{1,2}>|→",

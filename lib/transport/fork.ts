@@ -5,8 +5,8 @@ import { join } from "shlex";
 import { label, quoted, refuse } from "../model/faults";
 import type { Model } from "../model/model";
 import { readFork } from "../runtime/observe/fork";
-import type { LayerFile } from "../targets/host/state/facts";
-import { sshLoginArguments } from "./ssh-login";
+import type { LayerFile } from "../workspace/base-layer";
+import { sshLoginArguments } from "../files/ssh-login";
 
 const TIMEOUT = 10 * 60_000;
 

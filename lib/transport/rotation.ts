@@ -3,11 +3,11 @@ import * as z from "zod/mini";
 import { type Fault, refuse, refuseAny } from "../model/faults";
 import * as field from "../model/fields";
 import { anything, parse, props } from "../model/parse";
-import { BOOT } from "../targets/cloud-init/boot-paths";
+import { BOOT } from "../targets/boot-paths";
 import { type Connection, privateKey } from "./connection";
 import { asRoot } from "./envelope";
 import { exchange } from "./ssh";
-import { keyFileOf } from "./ssh-login";
+import { keyFileOf } from "../files/ssh-login";
 
 const rotationProps = z.object({ rotateHostKey: props({ machine: anything, from: field.hostKey, privateKey }) });
 

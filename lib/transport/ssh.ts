@@ -6,7 +6,7 @@ import { setTimeout } from "node:timers/promises";
 import { join } from "shlex";
 import { refuse } from "../model/faults";
 import type { Connection } from "./connection";
-import { sshLoginArguments } from "./ssh-login";
+import { sshLoginArguments } from "../files/ssh-login";
 
 export interface Exchange {
   readonly argv: readonly string[];

@@ -1,6 +1,5 @@
 import { ancestorsOf } from "../model/paths";
 import { BRAND } from "../posture/layout";
-import type { LayerFile } from "../targets/host/state/facts";
 import { TEAM_SKILLS } from "../teams/skills";
 import { CONTINUITY_COMMAND, CONTINUITY_SCRIPT, CONTINUITY_SKILLS, OVERRIDES_TEMPLATE } from "./continuity";
 
@@ -34,4 +33,11 @@ function ourFiles(): LayerFile[] {
       file(`horizon_system/skills_bin/${name}/SKILL.md`, text),
     ),
   ];
+}
+
+/** A file of a base layer. Its path is relative to the root. */
+export interface LayerFile {
+  readonly path: string;
+  readonly type: "file" | "executable" | "link";
+  readonly content: Buffer;
 }

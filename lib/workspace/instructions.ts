@@ -1,13 +1,14 @@
 import { own } from "../model/collections";
 import type { BrainModel, Model } from "../model/model";
+import { taskRoutesOf } from "../model/model-groups";
+import { projectsOf } from "../model/scopes";
 import { apiOf } from "../network/apis";
 import { policiesOn } from "../policy/tiers";
 import { type INSTRUCTION_FILES, MEMORY, taskFolder } from "../posture/layout";
+import { teamsOf } from "../teams/cascade";
 import { BASE_RULES } from "./base-layer";
 import { KIT } from "./kit-paths";
 import { LOAD_LINE_RULE } from "./load-line";
-import { taskRoutesOf } from "./model-groups";
-import { projectsOf, teamsOf } from "./scopes";
 
 /** What only a host knows. */
 export interface LocalTexts {

@@ -1,16 +1,16 @@
 import { join, quote } from "shlex";
-import { taskFiles } from "../long-tasks/kit";
 import { mapValues } from "../model/collections";
 import type { BrainModel, FileTool, Model } from "../model/model";
-import { contentOf } from "../model/sources";
+import { groupsOf, taskRoutesOf } from "../model/model-groups";
+import { contentOf } from "../model/stored-file";
+import { teamsOf } from "../teams/cascade";
 import { renderTeamFile } from "../teams/team-file";
 import { harnessOf } from "./harnesses";
 import type { KitFile } from "./harnesses/harness";
 import { instructionsOf, type LocalTexts } from "./instructions";
 import { KIT } from "./kit-paths";
-import { renderModelFile } from "./model-groups";
+import { taskFiles } from "./long-task-kit";
 import { binaryPath } from "./programs";
-import { teamsOf } from "./scopes";
 
 export function filesBelow(folder: string, tool: Pick<FileTool, "files"> | undefined): KitFile[] {
   return (tool?.files ?? []).map((file) => ({
@@ -65,4 +65,22 @@ export function kitFiles(model: Model, brain: BrainModel, kit: string, local?: L
     ...taskFiles(brain),
     ...harnessOf(brain).files({ model, brain, kit, instructions }),
   ];
+}
+
+/** In the form of the model preferences of Horizon AIOS. A model reads it on demand. */
+function renderModelFile(model: Model, brain?: BrainModel): string {
+  const groups = [...groupsOf(model, brain)].map(([name, members]) => [
+    `### #${name}`,
+    ...members.map((one) => `- ${one}`),
+    "",
+  ]);
+  return [
+    "# Model preferences\n",
+    "Give a delegated task the first member of its group that your harness can run. If none can, use your own model.\n",
+    "## Model Groups\n",
+    ...groups.flat(),
+    "## Task-Class Routing\n",
+    ...[...taskRoutesOf(model, brain)].map(([tasks, group]) => `- ${tasks} -> #${group}`),
+    "",
+  ].join("\n");
 }

@@ -1,9 +1,9 @@
-import { controllerFolder, controllerInstaller } from "../long-tasks/installer";
 import { sortedBy, unique } from "../model/collections";
 import { label, taskLabel } from "../model/faults";
 import type { HarnessName } from "../model/members";
 import type { Model } from "../model/model";
 import { HARNESSES } from "./harnesses";
+import { controllerFolder, controllerInstaller } from "./long-task-installer";
 import { binaryFolder, binaryInstaller, harnessFolder, type Installer } from "./programs";
 
 export interface Program extends Installer {

@@ -5,7 +5,7 @@ import { text } from "../../lib/model/fields";
 import type { Model } from "../../lib/model/model";
 import { anything, must, parse, props } from "../../lib/model/parse";
 import type { Placement } from "../../lib/model/selection";
-import { writeModelFile } from "../../lib/review/model-file";
+import { writeModelFile } from "../../lib/documents/model-file";
 
 const modelFile = z.optional(
   text.check(must((file) => /\.json$/i.test(file), "is not a JSON file's name", 'write it as "horizon.model.json"')),

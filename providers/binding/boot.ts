@@ -3,7 +3,7 @@ import { compile } from "../../lib/constructs/compile";
 import type { HorizonInstall } from "../../lib/constructs/horizon-install";
 import { type Fault, refuseAny } from "../../lib/model/faults";
 import { anything, parse, props } from "../../lib/model/parse";
-import { DEPLOY_USER } from "../../lib/targets/cloud-init/boot-paths";
+import { DEPLOY_USER } from "../../lib/targets/boot-paths";
 import { cloudConfig } from "../../lib/targets/cloud-init/cloud-config";
 import { device } from "../../lib/targets/cloud-init/fields";
 import type { ConnectionProps, Rotation } from "./host";

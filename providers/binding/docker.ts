@@ -5,7 +5,7 @@ import { type Fault, refuseAny } from "../../lib/model/faults";
 import type { Model } from "../../lib/model/model";
 import { anything, must, props } from "../../lib/model/parse";
 import { missingValues } from "../../lib/model/values";
-import { warningsOf } from "../../lib/model/warnings";
+import { warningsOf } from "../../lib/compiler/warnings";
 import type { Artifact } from "../../lib/targets/artifact";
 import { type ContainerLayout, LAYOUTS } from "../../lib/targets/container/image-paths";
 import { LABELS } from "../../lib/targets/container/labels";

@@ -1,5 +1,6 @@
-import { compileDeclaration, type Entry } from "../../lib/model/compile";
-import { declarationOf } from "../../lib/model/decompile";
+import { compileDeclaration } from "../../lib/compiler/compile";
+import type { Entry } from "../../lib/compiler/entries";
+import { declarationOf } from "../../lib/compiler/decompile";
 import { refuse } from "../../lib/model/faults";
 import type { Model } from "../../lib/model/model";
 

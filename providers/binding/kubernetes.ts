@@ -3,7 +3,7 @@ import type { BindingProps } from "../../lib/constructs/bind";
 import { type Fault, refuseAny } from "../../lib/model/faults";
 import { anything } from "../../lib/model/parse";
 import { missingValues, standInValues } from "../../lib/model/values";
-import { warningsOf } from "../../lib/model/warnings";
+import { warningsOf } from "../../lib/compiler/warnings";
 import { type ContainerLayout, LAYOUTS } from "../../lib/targets/container/image-paths";
 import { withoutSource } from "../../lib/targets/docker/synth";
 import { checkKubernetes, checkNamespace } from "../../lib/targets/kubernetes/checks";

@@ -1,11 +1,11 @@
 import { readFileSync } from "node:fs";
 import { Construct } from "constructs";
 import * as z from "zod/mini";
+import { warningsOf } from "../../lib/compiler/warnings";
 import { digestOf } from "../../lib/model/digest";
 import { type Fault, label, refuseAny } from "../../lib/model/faults";
 import { paramNames, secretNames } from "../../lib/model/model";
 import { anything, parse, props as strict } from "../../lib/model/parse";
-import { warningsOf } from "../../lib/model/warnings";
 import { runtimeProgram } from "../../lib/targets/host/synth";
 import { connectionProps, requireHostKey } from "../../lib/transport/connection";
 import { pick } from "../binding/arguments";

@@ -2,7 +2,7 @@ import * as pulumi from "@pulumi/pulumi";
 import * as z from "zod/mini";
 import { label } from "../../lib/model/faults";
 import { type Model, paramNames, secretNames } from "../../lib/model/model";
-import { warningsOf } from "../../lib/model/warnings";
+import { warningsOf } from "../../lib/compiler/warnings";
 import { requireHostKey } from "../../lib/transport/connection";
 import { pick } from "../binding/arguments";
 import { flagsOf } from "../binding/flags";

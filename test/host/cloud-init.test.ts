@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { readFileSync, writeFileSync } from "node:fs";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { uidOf } from "../../lib/model/uid";
-import { BOOT, DEPLOY_USER } from "../../lib/targets/cloud-init/boot-paths";
+import { BOOT, DEPLOY_USER } from "../../lib/targets/boot-paths";
 import { bootData, firstBoot, newKey, reboot } from "../support/first-boot";
 import { LabHost, R } from "../support/lab-host";
 import { PulumiProject } from "../support/pulumi-project";

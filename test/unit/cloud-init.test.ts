@@ -2,7 +2,7 @@ import { mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from "node
 import { tmpdir } from "node:os";
 import { afterAll, expect, test } from "vitest";
 import { parse } from "yaml";
-import { BOOT } from "../../lib/targets/cloud-init/boot-paths";
+import { BOOT } from "../../lib/targets/boot-paths";
 import { parseRanges } from "../../lib/targets/cloud-init/fields";
 import { LARGEST_BOOT_DATA, synthCloudInit } from "../../lib/targets/cloud-init/synth";
 import { rootOf } from "../../providers/binding/boot";

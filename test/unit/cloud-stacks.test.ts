@@ -1,7 +1,7 @@
 import { cpSync, readFileSync, rmSync } from "node:fs";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { parse } from "yaml";
-import { BOOT } from "../../lib/targets/cloud-init/boot-paths";
+import { BOOT } from "../../lib/targets/boot-paths";
 import { LARGEST_BOOT_DATA } from "../../lib/targets/cloud-init/synth";
 import { consumerFolder } from "../support/pulumi-project";
 import { exec, must, PROJECT } from "../support/shell";

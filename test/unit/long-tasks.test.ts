@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { parse } from "yaml";
-import { taskFiles } from "../../lib/long-tasks/kit";
+import { taskFiles } from "../../lib/workspace/long-task-kit";
 import { secretNames } from "../../lib/model/model";
 import { checkSupport } from "../../lib/targets/container/support";
 import { declarationInputs, modelOf as modelOfInputs } from "../../providers/binding/inputs";

@@ -4,7 +4,7 @@ import { Brain, HorizonError, HorizonInstall, Project, ProjectGrant } from "../.
 import { bind } from "../../lib/constructs/bind";
 import { compile } from "../../lib/constructs/compile";
 import { uidOf } from "../../lib/model/uid";
-import { warningsOf } from "../../lib/model/warnings";
+import { warningsOf } from "../../lib/compiler/warnings";
 import { declare, modelOf } from "../support/declare";
 
 const grant = (path: string, props = "read") => ({ brains: { alpha: { grants: { [path]: props } } } });

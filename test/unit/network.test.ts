@@ -1,8 +1,8 @@
 import { rmSync, writeFileSync } from "node:fs";
 import fc from "fast-check";
 import { afterAll, expect, test } from "vitest";
-import { destinationText, normalEgress, parseEgress } from "../../lib/network/destinations";
-import { covers, without } from "../../lib/network/ranges";
+import { destinationText, normalEgress, parseEgress } from "../../lib/model/destinations";
+import { covers, without } from "../../lib/model/ranges";
 import { entryFor, recordOf } from "../../lib/network/records";
 import { modelOf } from "../support/declare";
 import { consumerFolder } from "../support/pulumi-project";

@@ -3,7 +3,7 @@ import { afterAll, expect, test } from "vitest";
 import { parse } from "yaml";
 import { Brain, HorizonInstall, loadInstall, Policy } from "../../lib";
 import { compile } from "../../lib/constructs/compile";
-import { warningsOf } from "../../lib/model/warnings";
+import { warningsOf } from "../../lib/compiler/warnings";
 import { CAUTIONS, INVARIANTS } from "../../lib/policy/invariants";
 import { policiesOf } from "../../lib/policy/tiers";
 import { instructionsOf } from "../../lib/workspace/instructions";

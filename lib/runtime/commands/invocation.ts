@@ -3,7 +3,7 @@ import { type Fault, label, refuse, refuseAny } from "../../model/faults";
 import { paramNames, secretNames, type Model, type Values } from "../../model/model";
 import { parse } from "../../model/parse";
 import { HOST } from "../../targets/host/host-paths";
-import { LARGEST_VALUE, readValueFile, valueMap } from "../../transport/value-file";
+import { LARGEST_VALUE, readValueFile, valueMap } from "../../files/value-file";
 import { readPath } from "../system/descriptors";
 
 export const USAGE = `Usage: horizon_aios_provision.sh COMMAND [OPTIONS]

@@ -6,7 +6,7 @@ import type { Readable } from "node:stream";
 import { setTimeout } from "node:timers/promises";
 import { type Fault, refuseAny } from "../../model/faults";
 import { type BrainNetwork, networkOf } from "../../network/brain-network";
-import { destinationText } from "../../network/destinations";
+import { destinationText } from "../../model/destinations";
 import { AUTHORITY_BUNDLES, haproxyConfig } from "../../network/haproxy";
 import { recordOf } from "../../network/records";
 import { squidConfig } from "../../network/squid";

@@ -4,7 +4,7 @@ import { connect, isIP } from "node:net";
 import { networkInterfaces } from "node:os";
 import { apiLabel } from "../../model/faults";
 import { PROBE_PATH } from "../../network/haproxy";
-import { addressText, rangeOf } from "../../network/ranges";
+import { addressText, rangeOf } from "../../model/ranges";
 import { PROBE_HOST } from "../../network/records";
 import type { BrainSpec } from "../../targets/container/brain-spec";
 import { CANARY_PORT, COMPANION_VARIABLE, PROXY_PORT } from "../../targets/container/companion";

@@ -1,8 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout } from "node:timers/promises";
-import { taskDigest } from "../../long-tasks/kit";
-import { RESULTS } from "../../long-tasks/protocol";
-import type { TaskModel } from "../../long-tasks/schema";
+import { taskDigest, RESULTS } from "../../long-tasks/protocol";
+import type { TaskModel } from "../../model/long-task-schema";
 import type { JobModel } from "../../model/model";
 import { type Outlets, reportPause, reportResult } from "../audit/job-results";
 import type { TaskRecords } from "./records";

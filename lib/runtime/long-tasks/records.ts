@@ -1,5 +1,6 @@
 import { existsSync, fsyncSync, openSync, readFileSync, renameSync, writeFileSync } from "node:fs";
-import { keptPath, PROGRESS_FILE, type Progress, progress, TASK_HOME } from "../../long-tasks/protocol";
+import { keptPath, PROGRESS_FILE, TASK_HOME } from "../../long-tasks/protocol";
+import { type Progress, progress } from "../../long-tasks/progress";
 import { workspaceOf } from "../../posture/layout";
 import { closing, readPath, unlessMissing } from "../system/descriptors";
 

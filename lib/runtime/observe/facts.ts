@@ -6,7 +6,7 @@ import { type Model, namedPrincipals } from "../../model/model";
 import { BRAINS_GID, HUMANS_GID, uidOf } from "../../model/uid";
 import { type Layout, layoutOf } from "../../posture/layout";
 import { parseOverrideFile } from "../../posture/override-file";
-import type { RuleOverride } from "../../posture/override-schema";
+import type { RuleOverride } from "../../model/posture-schema";
 import { IMAGE } from "../../targets/container/image-paths";
 import { decodeFiles } from "../../targets/container/layer";
 import type { Context } from "../../targets/host/desired/types";

@@ -1,6 +1,6 @@
 import { quoted, refuse } from "../../model/faults";
 import { climbs } from "../../model/paths";
-import type { LayerFile } from "../../targets/host/state/facts";
+import type { LayerFile } from "../../workspace/base-layer";
 import { attempt, run } from "../system/programs";
 import { GIT } from "../system/remote";
 

@@ -2,7 +2,7 @@ import { join } from "shlex";
 import { own } from "../../model/collections";
 import { quoted, refuse } from "../../model/faults";
 import type { ProjectModel, Values } from "../../model/model";
-import { sshLoginArguments } from "../../transport/ssh-login";
+import { sshLoginArguments } from "../../files/ssh-login";
 import { attempt, run } from "./programs";
 import { scratchFolder } from "./scratch";
 

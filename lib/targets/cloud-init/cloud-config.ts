@@ -1,5 +1,5 @@
 import { BRAND } from "../../posture/layout";
-import { BOOT, DEPLOY_USER } from "./boot-paths";
+import { BOOT, DEPLOY_USER } from "../boot-paths";
 import { GUARD_FILES } from "./identity-guard";
 import { fetchScript, readyScript, type ScriptSource } from "./scripts";
 

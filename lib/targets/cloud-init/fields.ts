@@ -1,7 +1,7 @@
 import * as z from "zod/mini";
 import { type Fault, refuse, refuseAny } from "../../model/faults";
 import { must, mustQuietly, parse } from "../../model/parse";
-import { isWebhook } from "../../model/values";
+import { isWebhook } from "../../model/urls";
 
 export const device = z
   .string()

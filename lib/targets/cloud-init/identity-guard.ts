@@ -1,6 +1,6 @@
 import { BRAND } from "../../posture/layout";
+import { BOOT } from "../boot-paths";
 import { HOST } from "../host/host-paths";
-import { BOOT } from "./boot-paths";
 
 const TABLE = "inet horizon_aios_metadata";
 export const GUARD_UNIT = "horizon_aios_metadata.service";

@@ -1,7 +1,7 @@
 import { quote } from "shlex";
 import { BRAND } from "../../posture/layout";
+import { BOOT } from "../boot-paths";
 import { installMissing } from "../host/render/packages";
-import { BOOT } from "./boot-paths";
 import { GUARD_UNIT } from "./identity-guard";
 
 /** An engine attaches the disk once the VM runs. */

@@ -2,8 +2,8 @@ import { unique } from "../../model/collections";
 import type { BrainModel, Model } from "../../model/model";
 import type { Param } from "../../model/param";
 import { type Listeners, usesNetwork } from "../../network/brain-network";
-import { type Addressed, type Destination, isAddressed } from "../../network/destinations";
-import { covers, rangeOf } from "../../network/ranges";
+import { type Addressed, type Destination, isAddressed } from "../../model/destinations";
+import { covers, rangeOf } from "../../model/ranges";
 import { shortDigest } from "./digests";
 import { SPEC_VERSION } from "./image-paths";
 

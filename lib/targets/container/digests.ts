@@ -2,7 +2,7 @@ import { own } from "../../model/collections";
 import { digestOf } from "../../model/digest";
 import type { BrainModel, Model } from "../../model/model";
 import { policiesOn } from "../../policy/tiers";
-import { scopesOf } from "../../workspace/scopes";
+import { scopesOf } from "../../model/scopes";
 
 /* A container proves what it was told. These say whether it was told the declaration that the user has now. */
 

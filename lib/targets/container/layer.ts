@@ -3,8 +3,7 @@ import type { Model } from "../../model/model";
 import { ancestorsOf, isWithin } from "../../model/paths";
 import { layoutOf, takesLayerFile } from "../../posture/layout";
 import { EXECUTE, READ } from "../../posture/rights";
-import { baseLayer } from "../../workspace/base-layer";
-import type { LayerFile } from "../host/state/facts";
+import { baseLayer, type LayerFile } from "../../workspace/base-layer";
 import { brainRights, rulesForBrains } from "./brain-rights";
 
 /* A layer travels as one JSON file, so that no file system's modes, links or line endings change an image. */

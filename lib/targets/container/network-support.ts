@@ -1,10 +1,11 @@
 import { isIP } from "node:net";
 import { apiLabel, type Fault, label, quoted, workLabel } from "../../model/faults";
 import { type BrainModel, webhooksOf } from "../../model/model";
-import { apiOf, parseUpstream } from "../../network/apis";
+import { apiOf } from "../../network/apis";
+import { parseUpstream } from "../../model/urls";
 import { destinationsOf } from "../../network/brain-network";
-import { destinationText, holdsPort, isAddressed, isNamed } from "../../network/destinations";
-import { covers, rangeOf } from "../../network/ranges";
+import { destinationText, holdsPort, isAddressed, isNamed } from "../../model/destinations";
+import { covers, rangeOf } from "../../model/ranges";
 import { isLoopback, relaysOf } from "./companion";
 import type { Verdict } from "./support";
 

@@ -16,7 +16,7 @@ import { HOST } from "../host/host-paths";
 import { baseRequirements, GIT_REQUIREMENT, installMissing, needLine } from "../host/render/packages";
 import { loginProfile } from "../host/render/profile";
 import { packageScript, programScript } from "../host/render/software";
-import type { LayerFile } from "../host/state/facts";
+import type { LayerFile } from "../../workspace/base-layer";
 import { hostScript } from "../host/synth";
 import { START_SECONDS } from "./topology";
 

@@ -2,7 +2,7 @@ import type { NetworkPolicyEgressRule, NetworkPolicyPeer, NetworkPolicyPort } fr
 import type { BrainModel } from "../../model/model";
 import type { PodSettings } from "../../model/pod-schema";
 import { destinationsOf, usesNetwork } from "../../network/brain-network";
-import { type Addressed, isAddressed } from "../../network/destinations";
+import { type Addressed, isAddressed } from "../../model/destinations";
 import { isLoopback, portsOf } from "../container/companion";
 import { LABELS, labelValueOf } from "../container/labels";
 import { type Deployment, type KubernetesObject, metadataOf } from "./deployment";

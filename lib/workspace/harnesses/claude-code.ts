@@ -1,12 +1,12 @@
 import { join } from "shlex";
 import { groupBy, mapValues } from "../../model/collections";
+import { modelIn } from "../../model/model-groups";
 import { permissionRules } from "../../policy/verdicts";
 import { INSTRUCTION_FILES, layoutOf, workspaceOf } from "../../posture/layout";
+import { declaredTeamsOf } from "../../teams/cascade";
 import { subagentFiles } from "../../teams/subagents";
 import { KIT } from "../kit-paths";
-import { modelIn } from "../model-groups";
 import { npmInstaller } from "../programs";
-import { declaredTeamsOf } from "../scopes";
 import { type Harness, type KitFile, modelFlag, type Setting } from "./harness";
 import { mergeSettings } from "./settings";
 import { wrapper } from "./wrapper";

@@ -1,6 +1,6 @@
 import { groupBy, unique } from "../../../model/collections";
 import { grantLabel, label, quoted } from "../../../model/faults";
-import { LIMITS } from "../../../model/fields";
+import { LIMITS } from "../../../model/limits";
 import { ancestorsOf, isBelow, isWithin } from "../../../model/paths";
 import { ALL, EXECUTE, GRANT_RIGHTS, RIGHTS } from "../../../posture/rights";
 import { BRAINS, HUMANS, type Rule } from "../../../posture/rules";

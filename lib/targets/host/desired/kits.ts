@@ -1,4 +1,5 @@
-import { LIMITS, withUnixLines } from "../../../model/fields";
+import { withUnixLines } from "../../../model/lines";
+import { LIMITS } from "../../../model/limits";
 import { quoted } from "../../../model/faults";
 import { ancestorsOf, isBelow, isWithin } from "../../../model/paths";
 import { EXECUTE, READ } from "../../../posture/rights";

@@ -1,11 +1,11 @@
-import { taskDigest } from "../../../long-tasks/kit";
-import { keptPath } from "../../../long-tasks/protocol";
+import { taskDigest, keptPath } from "../../../long-tasks/protocol";
 import { own, unique } from "../../../model/collections";
 import { digestOf } from "../../../model/digest";
 import { label, quoted, workLabel } from "../../../model/faults";
 import { type JobModel, secretUsesOf, webhooksOf } from "../../../model/model";
 import { ancestorsOf, isWithin } from "../../../model/paths";
-import { isWebhook, resolveWebhook } from "../../../model/values";
+import { resolveWebhook } from "../../../model/values";
+import { isWebhook } from "../../../model/urls";
 import { ownLogFolders, stateFolderOf } from "../../../posture/layout";
 import { kitFiles } from "../../../workspace/kit";
 import { HOST, jobUnit, keeperUnit, kitOf, launcherOf, MONITOR_UNIT } from "../host-paths";

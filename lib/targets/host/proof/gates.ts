@@ -2,7 +2,7 @@ import { digestOf } from "../../../model/digest";
 import { label } from "../../../model/faults";
 import { breachesOf } from "../../../policy/gates";
 import { pathOf } from "../../../policy/graph";
-import type { Gate } from "../../../policy/schema";
+import type { Gate } from "../../../model/policy-schema";
 import { policiesOn } from "../../../policy/tiers";
 import { isVerdict } from "../../../policy/verdicts";
 import { mergePosture } from "../../../posture/overrides";

@@ -1,7 +1,7 @@
 import { apiLabel, label } from "../../../model/faults";
-import { holdsPort, isAddressed } from "../../../network/destinations";
+import { holdsPort, isAddressed } from "../../../model/destinations";
 import { PROBE_PATH } from "../../../network/haproxy";
-import { covers, rangeOf } from "../../../network/ranges";
+import { covers, rangeOf } from "../../../model/ranges";
 import { PROBE_HOST } from "../../../network/records";
 import type { DesiredHost } from "../desired/types";
 import { NETWORK } from "../host-paths";

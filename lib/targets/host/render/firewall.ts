@@ -1,6 +1,6 @@
 import { GATEWAY_ID, PROXY_ID } from "../../../model/uid";
-import { type Addressed, isAddressed, portList } from "../../../network/destinations";
-import { privateRanges, rangeText } from "../../../network/ranges";
+import { type Addressed, isAddressed, portList } from "../../../model/destinations";
+import { privateRanges, rangeText } from "../../../model/ranges";
 import { BRAND } from "../../../posture/layout";
 import type { NetworkedBrain } from "../desired/types";
 import { NETWORK, PORTS } from "../host-paths";

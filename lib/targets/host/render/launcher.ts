@@ -3,7 +3,7 @@ import { type BrainModel, type JobModel, type Model, type SecretUse, secretUsesO
 import { BRAND } from "../../../posture/layout";
 import { harnessOf } from "../../../workspace/harnesses";
 import { isJudged, judgingLoadLine } from "../../../workspace/load-line";
-import { modelOfJob } from "../../../workspace/model-groups";
+import { modelOfJob } from "../../../model/model-groups";
 import { HOST } from "../host-paths";
 
 function exportSecret({ variable, secret, as }: SecretUse): string {

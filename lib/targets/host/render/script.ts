@@ -1,6 +1,6 @@
 import type { Model } from "../../../model/model";
 import { BRAND } from "../../../posture/layout";
-import { BOOT } from "../../cloud-init/boot-paths";
+import { BOOT } from "../../boot-paths";
 import { hostRequirements, installMissing } from "./packages";
 
 /** In ES5, so that a Node that is too old can still say so. */

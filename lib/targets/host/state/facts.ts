@@ -1,7 +1,8 @@
 import type { Values } from "../../../model/model";
-import type { RuleOverride } from "../../../posture/override-schema";
+import type { RuleOverride } from "../../../model/posture-schema";
 import type { Ledger } from "./ledger";
 import type { Owner, Permissions } from "./permissions";
+import type { LayerFile } from "../../../workspace/base-layer";
 
 export interface User extends Owner {
   readonly name: string;
@@ -33,13 +34,6 @@ export interface Inode extends Permissions, Pick<Stat, "type" | "links"> {
   readonly digest?: string;
   /** Only where a line must be present in somebody's file. */
   readonly content?: Buffer;
-}
-
-/** A file of a base layer. Its path is relative to the root. */
-export interface LayerFile {
-  readonly path: string;
-  readonly type: "file" | "executable" | "link";
-  readonly content: Buffer;
 }
 
 /** What a host is like, as far as that decides what it should become. */

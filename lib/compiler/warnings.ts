@@ -1,8 +1,8 @@
+import { type Fault, grantLabel } from "../model/faults";
+import type { Model } from "../model/model";
+import { ancestorsOf } from "../model/paths";
 import { CAUTIONS, violationsOf } from "../policy/invariants";
 import { contextWarnings } from "./context-checks";
-import { type Fault, grantLabel } from "./faults";
-import type { Model } from "./model";
-import { ancestorsOf } from "./paths";
 import { ignoredTools } from "./tool-checks";
 
 /** What is allowed, but that a reviewer should see. */

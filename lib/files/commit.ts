@@ -1,4 +1,3 @@
-// eslint-disable-next-line no-restricted-imports -- Git only reads here, as this layer reads files.
 import { spawnSync } from "node:child_process";
 
 const commits = new Map<string, string | undefined>();

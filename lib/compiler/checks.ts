@@ -1,14 +1,14 @@
+import { groupBy, unique } from "../model/collections";
+import { type Fault, grantLabel, label, quoted, workLabel } from "../model/faults";
+import { LIMITS } from "../model/limits";
+import type { BrainModel, Model } from "../model/model";
+import { ancestorsOf } from "../model/paths";
+import { uidOf } from "../model/uid";
 import { layoutOf, MEMORY, RESERVED_WORKSPACE_NAMES } from "../posture/layout";
 import { mergePosture } from "../posture/overrides";
-import { groupBy, unique } from "./collections";
 import { checkContext } from "./context-checks";
-import { type Fault, grantLabel, label, quoted, workLabel } from "./faults";
-import { LIMITS } from "./fields";
-import type { BrainModel, Model } from "./model";
 import { checkNetwork } from "./network-checks";
-import { ancestorsOf } from "./paths";
 import { checkTools } from "./tool-checks";
-import { uidOf } from "./uid";
 
 /** The faults that only show between constructs. */
 export function checkDeclaration(model: Model): Fault[] {

@@ -1,9 +1,9 @@
 import { posix } from "node:path";
+import { type Fault, quoted } from "../model/faults";
+import * as field from "../model/fields";
+import { parse } from "../model/parse";
+import { coversOs, isHomeFolder, isWithin } from "../model/paths";
 import { type Layout, SELF_SERVICE_AREAS, tasksFolder } from "../posture/layout";
-import { type Fault, quoted } from "./faults";
-import * as field from "./fields";
-import { parse } from "./parse";
-import { coversOs, isHomeFolder, isWithin } from "./paths";
 
 /** The absolute path that a grant or a project names, or undefined after adding its fault. */
 export function resolveGrantPath(id: string, layout: Layout, construct: string, faults: Fault[]): string | undefined {

@@ -1,11 +1,11 @@
+import { jobName, jobProps } from "../model/automation-schema";
+import { secondsOf } from "../model/duration";
+import { type Fault, jobLabel, quoted } from "../model/faults";
+import type { BrainModel, JobModel } from "../model/model";
+import { parse } from "../model/parse";
 import { harnessOf } from "../workspace/harnesses";
-import { jobName, jobProps } from "./automation-schema";
-import type { Entry } from "./compile";
 import { translateCron } from "./cron";
-import { secondsOf } from "./duration";
-import { type Fault, jobLabel, quoted } from "./faults";
-import type { BrainModel, JobModel } from "./model";
-import { parse } from "./parse";
+import type { Entry } from "./entries";
 
 const DEFAULT_TIMEOUT = "1h";
 

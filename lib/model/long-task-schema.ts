@@ -1,8 +1,9 @@
 import * as z from "zod/mini";
-import { jobProps } from "../model/automation-schema";
-import * as field from "../model/fields";
-import { must, props } from "../model/parse";
-import { type Definition, definition } from "./definition";
+import { jobProps } from "./automation-schema";
+import * as field from "./fields";
+import { LIMITS } from "./limits";
+import { definition, type Definition } from "./long-task-definition";
+import { must, props } from "./parse";
 
 const DEFAULT_SOURCE = {
   git: "https://github.com/headcrabz/horizonX.git",
@@ -44,7 +45,7 @@ const { notify, timeout, secrets, resources } = jobProps.shape;
 export const taskProps = props({
   file: z.optional(field.sentence),
   task: z.optional(z.partial(definition)),
-  goals: field.list(goal, field.LIMITS.entries),
+  goals: field.list(goal, LIMITS.entries),
   knowledge: field.list(field.sentence),
   plugins: field.list(plugin, 100),
   source: z._default(props({ git: z._default(field.gitUrl, DEFAULT_SOURCE.git), ref: commit }), DEFAULT_SOURCE),

@@ -1,13 +1,14 @@
 import { existsSync, mkdirSync, readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import * as z from "zod/mini";
+import { compileDeclaration } from "../compiler/compile";
+import { declarationOf } from "../compiler/decompile";
+import type { Declaration } from "../compiler/entries";
 import { Brain } from "../constructs/brain";
 import { compile } from "../constructs/compile";
 import { HorizonInstall } from "../constructs/horizon-install";
-import { MEGABYTE } from "../documents/text";
+import { MEGABYTE } from "../files/text";
 import { mapValues } from "../model/collections";
-import { compileDeclaration, type Declaration } from "../model/compile";
-import { declarationOf } from "../model/decompile";
 import { type Fault, label, quoted, refuse, refuseAny } from "../model/faults";
 import type { Model } from "../model/model";
 import { anything, parse, props } from "../model/parse";

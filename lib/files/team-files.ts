@@ -1,26 +1,10 @@
 import { existsSync, realpathSync } from "node:fs";
 import { dirname, join, relative, resolve } from "node:path";
-import { readText } from "../documents/text";
 import { label } from "../model/faults";
-import { LOCAL_TEAM_FILE } from "./language";
-import { readTeamFile, readTeamFlags } from "./read-team-file";
-import type { Teams } from "./team";
-
-export interface TeamSource {
-  readonly label: "shipped" | "override" | "declared";
-  readonly path: string;
-  /** The path as seen from the root. */
-  readonly rel: string;
-  readonly teams: Teams;
-}
-
-/** Where the teams of a path come from, widest first, and the custom flags that hold there. */
-export interface TeamSources {
-  readonly path: string;
-  readonly root: string;
-  readonly sources: readonly TeamSource[];
-  readonly flags: Readonly<Record<string, string>>;
-}
+import { LOCAL_TEAM_FILE } from "../model/team-language";
+import type { TeamSources } from "../teams/cascade";
+import { readTeamFile, readTeamFlags } from "../teams/read-team-file";
+import { readText } from "./text";
 
 const SHIPPED_FILE = "agent_teams.md";
 const LOCAL_FLAG_FILE = "local.agent_team_flags.md";

@@ -1,12 +1,13 @@
 import { parseDocument } from "yaml";
 import type * as z from "zod/mini";
-import { mapValues, sortedKeys } from "./collections";
-import { quoted } from "./faults";
-import type { Contents, FileTool } from "./model";
-import { ancestorsOf } from "./paths";
-import type { brainProps } from "./schema";
-import { contentOf, type SourceReader } from "./sources";
-import type { Content, StoredFile } from "./tool-schema";
+import { mapValues, sortedKeys } from "../model/collections";
+import { quoted } from "../model/faults";
+import type { Contents, FileTool } from "../model/model";
+import { ancestorsOf } from "../model/paths";
+import type { brainProps } from "../model/schema";
+import type { SourceReader } from "../model/sources";
+import { contentOf } from "../model/stored-file";
+import type { Content, StoredFile } from "../model/tool-schema";
 
 type Kind = Exclude<keyof Contents, "memory">;
 type Flaw = [problem: string, fix: string] | undefined;

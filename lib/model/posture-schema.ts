@@ -1,7 +1,21 @@
 import * as z from "zod/mini";
-import * as field from "../model/fields";
-import { must, props } from "../model/parse";
-import { RIGHTS, type Rights } from "./rights";
+import * as field from "./fields";
+import { must, props } from "./parse";
+
+/** The vocabulary of `file_acl_hardening.toml`. */
+const rights = z.enum([
+  "full",
+  "read-write",
+  "read-exec",
+  "no-write",
+  "read-only",
+  "create-traverse",
+  "traverse",
+  "traverse-only",
+  "none",
+  "deny",
+]);
+export type Rights = z.output<typeof rights>;
 
 const optionalFlag = z.optional(z.boolean());
 
@@ -20,7 +34,7 @@ export const ruleOverride = props({
         ),
       ),
   ),
-  rights: z.optional(z.enum(Object.keys(RIGHTS) as Rights[])),
+  rights: z.optional(rights),
   recursive: optionalFlag,
   default: optionalFlag,
   sticky: optionalFlag,

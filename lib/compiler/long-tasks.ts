@@ -1,19 +1,19 @@
 import { posix } from "node:path";
+import { flawsOf, type Holder, taskFlaws } from "../long-tasks/checks";
+import { SUPERVISOR } from "../long-tasks/protocol";
+import { readTaskFile } from "../long-tasks/task-file";
 import { jobName } from "../model/automation-schema";
 import { sortedDeep, unique } from "../model/collections";
-import type { Entry } from "../model/compile";
 import { secondsOf } from "../model/duration";
 import { type Fault, taskLabel } from "../model/faults";
+import { definition as definitionSchema } from "../model/long-task-definition";
+import { type TaskModel, taskProps } from "../model/long-task-schema";
 import type { BrainModel, JobModel, Model } from "../model/model";
 import { parse } from "../model/parse";
 import { SourceReader, type Sources } from "../model/sources";
 import type { Layout } from "../posture/layout";
-import { flawsOf, type Holder, taskFlaws } from "./checks";
-import { definition as definitionSchema } from "./definition";
-import { controllerFolder } from "./installer";
-import { SUPERVISOR } from "./protocol";
-import { type TaskModel, taskProps } from "./schema";
-import { readTaskFile } from "./task-file";
+import { controllerFolder } from "../workspace/long-task-installer";
+import type { Entry } from "./entries";
 
 const DEFAULT_HOURS = 24;
 

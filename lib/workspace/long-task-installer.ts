@@ -1,7 +1,7 @@
 import { join, quote } from "shlex";
 import { digestOf } from "../model/digest";
-import { INSTALLED, type Installer } from "../workspace/programs";
-import type { TaskModel } from "./schema";
+import type { TaskModel } from "../model/long-task-schema";
+import { INSTALLED, type Installer } from "./programs";
 
 /** What pip is asked for. */
 function wantedBy({ dashboard, definition, plugins }: TaskModel): string[] {

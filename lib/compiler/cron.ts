@@ -1,5 +1,5 @@
 import { CronExpressionParser } from "cron-parser";
-import { unique } from "./collections";
+import { unique } from "../model/collections";
 
 const WEEKDAYS = ["Sun", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat"];
 const LONGEST_MONTHS = [31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31];

@@ -1,6 +1,6 @@
 import { isIP } from "node:net";
 import { domainToASCII } from "node:url";
-import { own } from "../model/collections";
+import { own } from "./collections";
 import { addressText, type Range, rangeOf } from "./ranges";
 
 export type Ports = readonly [first: number, last: number];

@@ -1,12 +1,12 @@
-import { tokensOf } from "../context/cost";
+import { type Fault, jobLabel, label, quoted, teamLabel } from "../model/faults";
+import type { BrainModel, Model, Scope } from "../model/model";
+import { groupsOf, modelOfJob } from "../model/model-groups";
+import { isWithin } from "../model/paths";
+import { projectsOf } from "../model/scopes";
 import { teamWarnings } from "../teams/compile";
 import { CODEX_LIMIT } from "../workspace/harnesses/codex";
 import { instructionsOf } from "../workspace/instructions";
-import { groupsOf, modelOfJob } from "../workspace/model-groups";
-import { projectsOf } from "../workspace/scopes";
-import { type Fault, jobLabel, label, quoted, teamLabel } from "./faults";
-import type { BrainModel, Model, Scope } from "./model";
-import { isWithin } from "./paths";
+import { tokensOf } from "../workspace/tokens";
 
 export function* checkContext(model: Model, brain: BrainModel): Iterable<Fault> {
   const construct = label("Brain", brain.name);

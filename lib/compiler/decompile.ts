@@ -1,6 +1,6 @@
-import { taskEntry } from "../long-tasks/compile";
-import type { Declaration } from "./compile";
-import type { Model } from "./model";
+import type { Model } from "../model/model";
+import type { Declaration } from "./entries";
+import { taskEntry } from "./long-tasks";
 
 /** The declaration that compiles to `model`. Stored like this, a later version can read it with its own defaults. */
 export function declarationOf({

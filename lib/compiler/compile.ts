@@ -1,44 +1,26 @@
 import { posix } from "node:path";
-import { compileTask } from "../long-tasks/compile";
-import { policyProps } from "../policy/schema";
+import { monitorProps } from "../model/automation-schema";
+import { mapValues, sortedBy, sortedDeep, sortedKeys, unique } from "../model/collections";
+import { apiLabel, type Fault, grantLabel, label, podLabel, quoted, refuse, refuseAny } from "../model/faults";
+import * as field from "../model/fields";
+import { LIMITS } from "../model/limits";
+import type { ApiModel, BrainModel, GrantModel, Model, MonitorModel, ProjectModel } from "../model/model";
+import { apiName, apiProps } from "../model/network-schema";
+import { parse } from "../model/parse";
+import { isWithin } from "../model/paths";
+import { brainPodProps } from "../model/pod-schema";
+import { policyProps } from "../model/policy-schema";
+import { brainProps, grantProps, installProps, projectProps } from "../model/schema";
+import { projectsOf } from "../model/scopes";
+import { SourceReader, type Sources } from "../model/sources";
 import { layoutOf } from "../posture/layout";
-import { projectsOf } from "../workspace/scopes";
-import { monitorProps } from "./automation-schema";
 import { checkDeclaration } from "./checks";
-import { mapValues, sortedBy, sortedDeep, sortedKeys, unique } from "./collections";
 import { compileContents } from "./contents";
-import { apiLabel, type Fault, grantLabel, label, podLabel, quoted, refuse, refuseAny } from "./faults";
-import * as field from "./fields";
+import type { BrainEntry, Declaration, Entry } from "./entries";
 import { resolveGrantPath } from "./grant-path";
-import type { ApiModel, BrainModel, GrantModel, Model, MonitorModel, ProjectModel } from "./model";
 import { compileJob } from "./jobs";
-import { apiName, apiProps } from "./network-schema";
-import { parse } from "./parse";
-import { isWithin } from "./paths";
-import { brainPodProps } from "./pod-schema";
-import { brainProps, grantProps, installProps, projectProps } from "./schema";
+import { compileTask } from "./long-tasks";
 import { compileScope } from "./scopes";
-import { SourceReader, type Sources } from "./sources";
-
-/** One construct as it was written. */
-export interface Entry {
-  readonly id: string;
-  readonly props: unknown;
-}
-
-export interface BrainEntry extends Entry {
-  readonly grants: readonly Entry[];
-  readonly jobs: readonly Entry[];
-  readonly tasks: readonly Entry[];
-  readonly apis: readonly Entry[];
-  readonly pods: readonly Entry[];
-}
-
-export interface Declaration extends Entry {
-  readonly brains: readonly BrainEntry[];
-  readonly projects: readonly Entry[];
-  readonly monitors: readonly Entry[];
-}
 
 /** Checks a declaration whole, and throws all its faults at once. */
 export function compileDeclaration(declaration: Declaration, sources?: Sources): Model {
@@ -182,7 +164,6 @@ function validPart(props: unknown): ReturnType<typeof installProps.parse> {
 }
 
 function refuseOversized({ brains }: Declaration, construct: string): void {
-  const { LIMITS } = field;
   if (brains.length > LIMITS.brains) {
     refuse({
       construct,

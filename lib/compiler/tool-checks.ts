@@ -1,9 +1,9 @@
 import { posix } from "node:path";
+import { type Fault, label, quoted } from "../model/faults";
+import type { BrainModel, Model } from "../model/model";
+import { isWithin } from "../model/paths";
 import { layoutOf, workspaceOf } from "../posture/layout";
 import { harnessOf } from "../workspace/harnesses";
-import { type Fault, label, quoted } from "./faults";
-import type { BrainModel, Model } from "./model";
-import { isWithin } from "./paths";
 
 /** Programs, their libraries and certificates, and the kits. */
 const COMMON_FOLDERS = ["/usr", "/bin", "/lib", "/dev/null", "/etc/ssl", "/etc/pki", "/etc/horizon_aios/kit"];

@@ -1,19 +1,13 @@
 import { stringify } from "yaml";
-import { digestOf } from "../model/digest";
+import { goalGraph } from "../long-tasks/goals";
+import { SUPERVISOR, TASK_KIT, taskDigest } from "../long-tasks/protocol";
+import { SUPERVISOR_SOURCE } from "../long-tasks/supervisor";
+import type { TaskModel } from "../model/long-task-schema";
 import type { BrainModel } from "../model/model";
-import type { KitFile } from "../workspace/harnesses/harness";
-import { KIT } from "../workspace/kit-paths";
-import { goalGraph } from "./goals";
-import { SUPERVISOR, TASK_KIT } from "./protocol";
-import type { TaskModel } from "./schema";
-import { SUPERVISOR_SOURCE } from "./supervisor";
+import type { KitFile } from "./harnesses/harness";
+import { KIT } from "./kit-paths";
 
 const GATE_MINUTES = 60;
-
-/** What a run keeps from its first start. */
-export function taskDigest({ definition, goals, knowledge }: TaskModel): string {
-  return digestOf(JSON.stringify([definition, goals, knowledge])).slice(0, 32);
-}
 
 function filesOf(folder: string, task: TaskModel): KitFile[] {
   const { definition, goals, knowledge, dashboard } = task;

@@ -1,6 +1,6 @@
 import * as z from "zod/mini";
-import * as field from "../model/fields";
-import { must, props } from "../model/parse";
+import * as field from "./fields";
+import { must, props } from "./parse";
 
 /* HorizonX's task.yaml, in its own spelling. What is left out keeps HorizonX's default. */
 

@@ -1,9 +1,10 @@
-import { apiOf, parseUpstream } from "../network/apis";
+import { holdsPort, isAddressed } from "../model/destinations";
+import { apiLabel, type Fault, label, quoted } from "../model/faults";
+import { type BrainModel, handedSecretNames, type Model } from "../model/model";
+import { covers, rangeOf } from "../model/ranges";
+import { parseUpstream } from "../model/urls";
+import { apiOf } from "../network/apis";
 import { BYPASS_VARIABLES, destinationsOf, PROXY_VARIABLES } from "../network/brain-network";
-import { holdsPort, isAddressed } from "../network/destinations";
-import { covers, rangeOf } from "../network/ranges";
-import { apiLabel, type Fault, label, quoted } from "./faults";
-import { type BrainModel, handedSecretNames, type Model } from "./model";
 
 function* checkBrain(brain: BrainModel): Iterable<Fault> {
   const owners = new Map<string, string>([

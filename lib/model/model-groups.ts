@@ -1,6 +1,6 @@
-import { unique } from "../model/collections";
-import { memberOf } from "../model/members";
-import type { BrainModel, JobModel, Model } from "../model/model";
+import { unique } from "./collections";
+import { memberOf } from "./members";
+import type { BrainModel, JobModel, Model } from "./model";
 import { scopesOf } from "./scopes";
 
 /** Only Claude Code has names that outlive a model. */
@@ -36,22 +36,4 @@ export function modelIn(model: Model, brain: BrainModel, group: string): string 
 
 export function modelOfJob(model: Model, brain: BrainModel, job: JobModel): string | undefined {
   return job.model?.startsWith("#") ? modelIn(model, brain, job.model) : job.model;
-}
-
-/** In the form of the model preferences of Horizon AIOS. A model reads it on demand. */
-export function renderModelFile(model: Model, brain?: BrainModel): string {
-  const groups = [...groupsOf(model, brain)].map(([name, members]) => [
-    `### #${name}`,
-    ...members.map((one) => `- ${one}`),
-    "",
-  ]);
-  return [
-    "# Model preferences\n",
-    "Give a delegated task the first member of its group that your harness can run. If none can, use your own model.\n",
-    "## Model Groups\n",
-    ...groups.flat(),
-    "## Task-Class Routing\n",
-    ...[...taskRoutesOf(model, brain)].map(([tasks, group]) => `- ${tasks} -> #${group}`),
-    "",
-  ].join("\n");
 }

@@ -1,8 +1,8 @@
 import * as z from "zod/mini";
-import { sentence, text } from "../model/fields";
-import { must, mustQuietly, props } from "../model/parse";
-import { isContext, oneLine, STANDARD_FLAGS, TEAM_LIMITS } from "./language";
+import { sentence, text } from "./fields";
+import { must, mustQuietly, props } from "./parse";
 import type { TeamStep } from "./team";
+import { isContext, oneLine, STANDARD_FLAGS, TEAM_LIMITS } from "./team-language";
 
 const { nameLength, textLength, listLength, nesting, steps } = TEAM_LIMITS;
 
