@@ -7,12 +7,16 @@ import { Declared, enclosing, inside } from "./declared";
 import type { HorizonInstall } from "./horizon-install";
 
 export type AgentTeamProps = {
+  /** What the team is for, in one sentence. */
   readonly summary?: string;
   /** Flags of this team's own, with their meanings. */
   readonly flags?: Readonly<Record<string, string>>;
 } & (
   | { /** Such as `Planner (#highcap, ask user) -> Implementer (#lowcost)`. */ readonly saill: string }
-  | { readonly roles: readonly TeamStep[] }
+  | {
+      /** Its steps in order, as typed fields. */
+      readonly roles: readonly TeamStep[];
+    }
   | { /** A team file of Horizon AIOS that holds a team of this name. */ readonly file: string }
 );
 

@@ -5,6 +5,7 @@ import { Declared, inside } from "./declared";
 export interface ApiGrantProps {
   /** The name of the secret that holds the real key. The brain never gets it. */
   readonly secret: string;
+  /** Why the brain needs it. It goes into the brain's record. */
   readonly reason: string;
   /**
    * Gives the other props their defaults.
@@ -18,30 +19,45 @@ export interface ApiGrantProps {
    * @default the system's authorities
    */
   readonly ca?: string;
-  /** @default "Authorization" */
+  /**
+   * The header that carries the key.
+   * @default "Authorization"
+   */
   readonly header?: string;
   /**
    * What goes before the key in that header.
    * @default "Bearer " for Authorization, and otherwise nothing
    */
   readonly valuePrefix?: string;
-  /** @default all but TRACE and CONNECT */
+  /**
+   * The HTTP methods that the gateway lets through.
+   * @default all but TRACE and CONNECT
+   */
   readonly methods?: readonly string[];
   /**
    * Prefixes, in whole segments.
    * @default every path
    */
   readonly paths?: readonly string[];
-  /** @default no limit */
+  /**
+   * The gateway refuses requests past this rate.
+   * @default no limit
+   */
   readonly requestsPerMinute?: number;
   /**
    * The port on loopback.
    * @default a free one, which then stays
    */
   readonly port?: number;
-  /** @default ID_BASE_URL */
+  /**
+   * The variable that gives the brain the gateway's URL.
+   * @default ID_BASE_URL
+   */
   readonly urlVariable?: string;
-  /** @default ID_API_KEY */
+  /**
+   * The variable that gives the brain a stand-in for the key.
+   * @default ID_API_KEY
+   */
   readonly tokenVariable?: string;
 }
 

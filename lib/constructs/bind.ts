@@ -6,6 +6,7 @@ import type { HorizonInstall } from "./horizon-install";
 
 /** What every binding takes, on every engine. */
 export interface BindingProps<Value> {
+  /** The declaration. It takes no further constructs afterwards. */
   readonly install: HorizonInstall;
   /**
    * The brains that run on this target.

@@ -25,7 +25,10 @@ export interface BrainJobProps {
    * @default on demand only
    */
   readonly schedule?: string;
-  /** @default the host's */
+  /**
+   * The zone of the schedule, such as `Europe/Berlin`.
+   * @default the host's
+   */
   readonly timeZone?: string;
   /** Delay each scheduled run by a random time of up to this, such as `5m`. */
   readonly jitter?: string;
@@ -46,10 +49,17 @@ export interface BrainJobProps {
   readonly timeout?: string;
   /** Secrets for this job, beside the brain's. */
   readonly secrets?: SecretUses;
+  /** Limits on each run, with all its children. */
   readonly resources?: {
-    /** @default "4G" */
+    /**
+     * The most memory, such as `512M`.
+     * @default "4G"
+     */
     readonly memory?: string;
-    /** @default no limit */
+    /**
+     * The most CPU time, in cores.
+     * @default no limit
+     */
     readonly cpus?: number;
     /**
      * Processes and threads.

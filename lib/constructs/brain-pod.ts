@@ -14,18 +14,31 @@ export interface PodProps {
    * @default "5Gi"
    */
   readonly storage?: string;
-  /** @default the cluster's */
+  /**
+   * The storage class of a new claim.
+   * @default the cluster's
+   */
   readonly storageClass?: string;
-  /** @default requests of 100m and 256Mi, and a memory limit of 4Gi */
+  /**
+   * The container's `requests` and `limits`.
+   * @default requests of 100m and 256Mi, and a memory limit of 4Gi
+   */
   readonly resources?: { readonly requests?: Quantities; readonly limits?: Quantities };
   /** A sandboxing runtime, such as gVisor or Kata. */
   readonly runtimeClassName?: string;
+  /** The pod's priority class. */
   readonly priorityClassName?: string;
+  /** The labels that its node must have. */
   readonly nodeSelector?: Readonly<Record<string, string>>;
+  /** The pod's tolerations. */
   readonly tolerations?: readonly KubernetesShape[];
+  /** The pod's affinity. */
   readonly affinity?: KubernetesShape;
+  /** The names of Secrets that hold registry logins. */
   readonly imagePullSecrets?: readonly string[];
+  /** Further labels of the pod. */
   readonly labels?: Readonly<Record<string, string>>;
+  /** Further annotations of the pod. */
   readonly annotations?: Readonly<Record<string, string>>;
   /**
    * Where the pod may connect: `"internet"` for DNS and public addresses, or a NetworkPolicy's egress rule.
@@ -39,11 +52,13 @@ export interface PodProps {
   readonly suspended?: boolean;
 }
 
+/** A key of a Secret that the cluster has, or a file of the Secrets Store CSI driver. */
 export type SecretSource =
   | { readonly secretKeyRef: { readonly name: string; readonly key: string } }
   | { readonly csi: { readonly secretProviderClass: string; readonly file: string } };
 
 export interface BrainPodProps extends Omit<PodProps, "annotations"> {
+  /** Further annotations of the pod. */
   readonly annotations?: Readonly<Record<string, string | Param>>;
   /**
    * A program and its arguments, run as the brain with its secrets.

@@ -3,6 +3,7 @@ import type { Param } from "../model/param";
 import type { SecretUses } from "./brain-job";
 import { Declared, inside } from "./declared";
 import type { PersonaProps, TaskProps } from "./graph-props";
+import type { Project } from "./project";
 import { ProjectGrant, type ProjectGrantOptions } from "./project-grant";
 import type { ScopeProps } from "./scope-props";
 import type { ToolProps } from "./tool-props";
@@ -46,6 +47,10 @@ export interface BrainProps extends ScopeProps, ToolProps {
    * @default guessed from its services, remote MCP servers and cloned projects
    */
   readonly untrustedInput?: boolean;
+  /**
+   * The nodes of the install's `graph` that it may use.
+   * @default none of them
+   */
   readonly persona?: PersonaProps;
   /** By name, work that a human owns. */
   readonly tasks?: Readonly<Record<string, TaskProps>>;
@@ -93,18 +98,18 @@ export class Brain extends Declared<BrainProps> {
   }
 
   /** Lets the brain read a project: a `Project`, a folder under `projects/`, or an absolute path. */
-  grantRead(project: string | Declared<unknown>, reason: string | ProjectGrantOptions): ProjectGrant {
+  grantRead(project: string | Project, reason: string | ProjectGrantOptions): ProjectGrant {
     return this.grant("read", project, reason);
   }
 
   /** Lets the brain read and change a project: a `Project`, a folder under `projects/`, or an absolute path. */
-  grantWrite(project: string | Declared<unknown>, reason: string | ProjectGrantOptions): ProjectGrant {
+  grantWrite(project: string | Project, reason: string | ProjectGrantOptions): ProjectGrant {
     return this.grant("write", project, reason);
   }
 
   private grant(
     access: "read" | "write",
-    project: string | Declared<unknown>,
+    project: string | Project,
     reason: string | ProjectGrantOptions,
   ): ProjectGrant {
     const id = typeof project === "string" ? project : project.declaredId;

@@ -8,6 +8,7 @@ const KIND = Symbol.for("horizon-iac.kind");
 export abstract class Declared<Props> extends Construct {
   /** The id as it was written. `node.id` differs where it holds a slash or is taken in the scope. */
   readonly declaredId: string;
+  /** As they were given, without defaults. */
   readonly props: Props;
 
   protected constructor(kind: string, scope: Construct | undefined, id: string, props: Props) {

@@ -20,7 +20,9 @@ export interface HorizonInstallProps extends ScopeProps {
   readonly humans?: readonly string[];
   /** Instructions that several brains share, by name. `[BRAIN_NAME]` in one stands for the brain. */
   readonly templates?: Readonly<Record<string, Prose>>;
+  /** What the system is, as nodes that personas and policies name. */
   readonly graph?: GraphProps;
+  /** Where each node of `graph` is. */
   readonly graphBinding?: GraphBindingProps;
   /** Your organisation's own rules about a declaration. */
   readonly invariants?: readonly Invariant[];
@@ -63,18 +65,24 @@ export interface HorizonInstallProps extends ScopeProps {
    * @default local groups
    */
   readonly directoryGroups?: { readonly brains?: string; readonly humans?: string };
+  /** Guards on removing brains, and what becomes of their work. */
   readonly retirement?: RetirementProps;
   /**
    * A nightly check on the host itself.
    * @default none
    */
   readonly driftCheck?: DriftCheckProps;
+  /**
+   * Changes to the access rules.
+   * @default the standard rules
+   */
   readonly posture?: PostureProps;
   /** On Kubernetes: the pod of the monitor, or in the `shared` layout of the whole install. */
   readonly adminPod?: PodProps;
 }
 
 export interface SourceProps {
+  /** The repository's URL. */
   readonly git: string;
   /** A branch, a tag or a full commit id. */
   readonly ref: string;
@@ -103,6 +111,7 @@ export interface RetirementProps {
 }
 
 export interface DriftCheckProps {
+  /** Whether drift is only logged, or also put right. */
   readonly action: "report" | "repair";
   /**
    * In the host's time zone.
@@ -112,6 +121,7 @@ export interface DriftCheckProps {
 }
 
 export interface PostureProps {
+  /** Each changes the rule of its name, or adds one. */
   readonly rules?: readonly PostureRuleProps[];
   /** The names of rules that may break an invariant, here or in the host's override file. */
   readonly acknowledge?: readonly string[];
@@ -119,17 +129,21 @@ export interface PostureProps {
 
 /** Changes the given fields of the rule with this name. A new name needs `path`, `principal` and `rights`. */
 export interface PostureRuleProps {
+  /** The name of a standard rule, or a new one. */
   readonly name: string;
   /** Absolute, relative to the root, or starting with `$HORIZON_ROOT` or `$HORIZON_SYSTEM`. */
   readonly path?: string | readonly string[];
   /** A group's name, or `user:NAME`. */
   readonly principal?: string;
+  /** What the principal may do there. */
   readonly rights?: Rights;
   /** Also cover all that is below the path, now and later. */
   readonly recursive?: boolean;
   /** Also cover what is made below the path later. */
   readonly default?: boolean;
+  /** Let only an entry's owner remove or rename it. */
   readonly sticky?: boolean;
+  /** Give new entries the folder's group. */
   readonly setgid?: boolean;
   /** Make the principal the folder's owning group. */
   readonly ownsGroup?: boolean;
@@ -143,6 +157,7 @@ export interface PostureRuleProps {
 export class HorizonInstall extends Declared<HorizonInstallProps> {
   /** Where the relative paths of `source` and `file` start. The CLI runs a declaration in its own folder. */
   folder: string = process.cwd();
+  /** Those of the props, and those added since. */
   readonly invariants: Invariant[] = [];
 
   constructor(id: string, props?: HorizonInstallProps);

@@ -11,12 +11,16 @@ type OfKind<Kinds extends Record<string, z.ZodMiniType>, Key extends string, Set
   | { [Kind in keyof Kinds]: Record<Key, Kind> & Partial<Record<Settings, z.input<Kinds[Kind]>>> }[keyof Kinds]
   | (Record<Key, PluginKind> & Partial<Record<Settings, Record<string, unknown>>>);
 
+/** The name of a strategy, an agent or a validator that one of the task's `plugins` adds. */
 export type PluginKind = string & { readonly ofPlugin: true };
 
 /** The fields of HorizonX's task.yaml, in its spelling. */
 export interface TaskDefinition extends Omit<Written, "strategy" | "agent" | "milestone_validators"> {
+  /** How HorizonX divides the work into sessions. */
   readonly strategy: OfKind<typeof STRATEGIES, "kind", "config">;
+  /** The program and the model that do the work. */
   readonly agent: Omit<Written["agent"], "type" | "extra"> & OfKind<typeof AGENTS, "type", "extra">;
+  /** The checks that decide whether the work is done. */
   readonly milestone_validators?: readonly (Omit<
     NonNullable<Written["milestone_validators"]>[number],
     "type" | "config"
@@ -27,14 +31,26 @@ export interface TaskDefinition extends Omit<Written, "strategy" | "agent" | "mi
 export interface TaskGoal {
   /** Starts with `g.`. */
   readonly id: string;
+  /** What is to be done. */
   readonly description: string;
-  /** @default its id */
+  /**
+   * A short title.
+   * @default its id
+   */
   readonly name?: string;
-  /** @default "g.root", which is the task itself */
+  /**
+   * The goal that this is a part of.
+   * @default "g.root", which is the task itself
+   */
   readonly parent_id?: string;
+  /** The ids of goals that must be done first. */
   readonly depends_on?: readonly string[];
+  /** What must hold once it is done. */
   readonly verification_criteria?: readonly string[];
-  /** @default 3 */
+  /**
+   * How often it is tried.
+   * @default 3
+   */
   readonly max_attempts?: number;
 }
 

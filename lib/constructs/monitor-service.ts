@@ -2,7 +2,10 @@ import type { Construct } from "constructs";
 import { Declared, inside } from "./declared";
 
 export interface MonitorServiceProps {
-  /** @default true */
+  /**
+   * When false, no monitor runs.
+   * @default true
+   */
   readonly enabled?: boolean;
   /** Further folders to watch, with all below them: absolute, or relative to the root. */
   readonly watch?: readonly string[];

@@ -22,10 +22,14 @@ export type GateProps =
 export interface PolicyProps {
   /** It goes among the hard rules of each brain. */
   readonly statement: string;
+  /** What enforces it. Give this, `upgradePath`, or both. */
   readonly gate?: GateProps;
   /** How it will get a gate, or a better one. With this, it is listed as debt. */
   readonly upgradePath?: string;
-  /** @default the brain that it is declared in, or else all */
+  /**
+   * The names of the brains that it binds.
+   * @default the brain that it is declared in, or else all
+   */
   readonly brains?: readonly string[];
 }
 

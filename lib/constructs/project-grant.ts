@@ -12,6 +12,7 @@ export interface ProjectGrantOptions {
 }
 
 export interface ProjectGrantProps extends ProjectGrantOptions {
+  /** `write` includes reading. */
   readonly access: "read" | "write";
 }
 

@@ -16,5 +16,6 @@ export interface ModelsProps {
 export interface ScopeProps {
   /** Loaded in every run. */
   readonly instructions?: Prose;
+  /** Model groups, and which tasks go to which. */
   readonly models?: ModelsProps;
 }

@@ -9,6 +9,7 @@ export interface Reason {
 }
 
 export interface BinaryProps extends Reason {
+  /** Where to download it from. */
   readonly url: string;
   /** Of the download. */
   readonly sha256: string;
@@ -16,6 +17,7 @@ export interface BinaryProps extends Reason {
   readonly member?: string;
 }
 
+/** A server that the harness starts as the brain, or one that it reaches over HTTP. */
 export type McpServerProps = Reason &
   (
     | { readonly command: readonly string[]; readonly env?: Readonly<Record<string, string>> }
@@ -24,15 +26,23 @@ export type McpServerProps = Reason &
 
 /** Rules of Claude Code, such as `Bash(git push:*)`. */
 export interface PermissionsProps extends Reason {
-  /** @default a job may use the ordinary tools and the brain's MCP servers */
+  /**
+   * What runs without a question.
+   * @default a job may use the ordinary tools and the brain's MCP servers
+   */
   readonly allow?: readonly string[];
+  /** What needs a human's consent. In a job it is refused. */
   readonly ask?: readonly string[];
+  /** What is always refused. */
   readonly deny?: readonly string[];
 }
 
 export interface HookProps extends Reason {
+  /** The event of Claude Code that runs it. */
   readonly event: (typeof HOOK_EVENTS)[number];
+  /** Narrows the event, such as to a tool's name. */
   readonly matcher?: string;
+  /** A program and its arguments. */
   readonly command: readonly string[];
 }
 
@@ -50,9 +60,13 @@ export interface ToolProps {
   readonly packages?: Named<Reason>;
   /** Downloaded commands on the brain's PATH. */
   readonly binaries?: Named<BinaryProps>;
+  /** MCP servers, each a command or a URL. */
   readonly mcpServers?: Named<McpServerProps>;
+  /** Claude Code's permission rules. */
   readonly permissions?: PermissionsProps;
+  /** Claude Code's hooks. */
   readonly hooks?: Named<HookProps>;
+  /** The command that gives Claude Code's status line. */
   readonly statusLine?: Reason & { readonly command: readonly string[] };
   /** The first content of `memory/` in the workspace, which is then the brain's own. */
   readonly memory?: Content;
