@@ -4,3 +4,7 @@ export type { HorizonDockerProps } from "./docker";
 export type { HorizonImagesProps, Images } from "./images";
 export type { HorizonKubernetesProps } from "./kubernetes";
 export type { BootDataProps } from "./boot-data";
+export type { Access, Machine } from "../binding/boot";
+export type { BuildProps } from "../binding/docker";
+export type { ConnectionProps, Rotation } from "../binding/host";
+export type { Dependable } from "./engine";

@@ -1,4 +1,5 @@
-import { local, remote, type types } from "@pulumi/command";
+import "./require-engine";
+import type * as Command from "@pulumi/command";
 import * as pulumi from "@pulumi/pulumi";
 import { join } from "shlex";
 import { digestOf } from "../../lib/model/digest";
@@ -9,10 +10,13 @@ import { DEFAULT_WAIT_SECONDS, parseConnection } from "../../lib/transport/conne
 import { envelope, findReport, receiver } from "../../lib/transport/envelope";
 import { bindHost, type HorizonHostArgs } from "./host-args";
 import { declarationInputs } from "../binding/inputs";
+import { requirePeer } from "../binding/peers";
 import { withoutStackTrace } from "./messages";
 
 export type { BrainOutput } from "../../lib/targets/host/report";
 export type { ConnectionArgs, HorizonHostArgs } from "./host-args";
+
+const { local, remote } = requirePeer<typeof Command>("horizon-iac/pulumi/command", "@pulumi/command");
 
 /** The provider's pause between dials grows to this. */
 const SECONDS_PER_DIAL = 5;
@@ -64,7 +68,7 @@ function unsupported(name: string, field: string, problem: string): never {
   });
 }
 
-function dialArgs(name: string, given: unknown): types.input.remote.ConnectionArgs {
+function dialArgs(name: string, given: unknown): Command.types.input.remote.ConnectionArgs {
   const {
     sshOptions,
     identityFile,
