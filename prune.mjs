@@ -1,0 +1,32 @@
+// Removes the compiled files that no entry point reaches: the sources of the bundles, and the types of inner modules.
+import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { dirname, join, normalize } from "node:path";
+import ts from "typescript";
+
+const { bin, exports } = JSON.parse(readFileSync("package.json", "utf8"));
+const reached = new Set();
+
+function reach(module, ending) {
+  const stem = module.replace(/\.js$/, "");
+  const file = [stem + ending, join(stem, `index${ending}`)].map(normalize).find(existsSync);
+  if (file === undefined) throw new Error(`${stem}${ending} is imported, and was not built`);
+  if (reached.has(file)) return;
+  reached.add(file);
+  for (const { fileName } of ts.preProcessFile(readFileSync(file, "utf8"), true, true).importedFiles)
+    if (fileName.startsWith(".")) reach(join(dirname(file), fileName), ending);
+}
+
+const libraries = Object.values(exports).filter((path) => path.endsWith(".js"));
+for (const entry of [...libraries, ...Object.values(bin)]) reach(entry, ".js");
+for (const entry of libraries) reach(entry, ".d.ts");
+
+function prune(folder) {
+  for (const entry of readdirSync(folder, { withFileTypes: true })) {
+    const path = join(folder, entry.name);
+    if (entry.isDirectory()) prune(path);
+    else if (!reached.has(path)) rmSync(path);
+  }
+  if (readdirSync(folder).length === 0) rmSync(folder, { recursive: true });
+}
+prune("dist/lib");
+prune("dist/providers");
