@@ -1,7 +1,11 @@
 import { Construct } from "constructs";
 import { label, refuseAny, taskLabel } from "../../lib/model/faults";
-import type { Workload } from "../../lib/targets/kubernetes/brain";
-import { type Deployment, type KubernetesObject, metadataOf } from "../../lib/targets/kubernetes/deployment";
+import {
+  type Deployment,
+  type KubernetesObject,
+  metadataOf,
+  type Workload,
+} from "../../lib/targets/kubernetes/deployment";
 import { policyName } from "../../lib/targets/kubernetes/names";
 import { objectsOf, workloadsOf } from "../../lib/targets/kubernetes/objects";
 import { pick } from "../binding/arguments";

@@ -8,7 +8,7 @@ import { addressText, rangeOf } from "../../model/ranges";
 import { PROBE_HOST } from "../../network/records";
 import type { BrainSpec } from "../../targets/container/brain-spec";
 import { CANARY_PORT, COMPANION_VARIABLE, PROXY_PORT } from "../../targets/container/companion";
-import type { Check } from "./proof";
+import type { Check } from "./check";
 
 /* No probe leaves the deployment: each goes to the companion, or to an address of the brain's own network. */
 

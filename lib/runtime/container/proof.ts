@@ -9,6 +9,7 @@ import { EXIT, type Finding, type Report, reportOf } from "../../targets/host/re
 import { tryAccess } from "../proof/probe";
 import { unlessMissing } from "../system/descriptors";
 import { companionChecks, confinementChecks } from "./network-proof";
+import type { Check } from "./check";
 
 /** What container runtimes, device plugins and identity webhooks mount by themselves. */
 const RUNTIMES_OWN = [
@@ -25,8 +26,6 @@ const RUNTIMES_OWN = [
   ],
   ...["/run/secrets/eks.amazonaws.com", "/run/secrets/pods.eks.amazonaws.com", "/run/secrets/azure", "/vault/secrets"],
 ];
-
-export type Check = Omit<Finding, "who" | "declaration"> & { readonly about?: string; readonly allowed?: boolean };
 
 function mountTable(): { path: string; readOnly: boolean }[] {
   return readFileSync("/proc/self/mountinfo", "utf8")

@@ -1,5 +1,6 @@
 import { closeSync, constants, openSync, rmdirSync } from "node:fs";
-import type { Actor, Probe } from "../../targets/host/proof/expectations";
+import type { Actor } from "../../targets/host/proof/expectations";
+import type { Probe } from "../../targets/host/state/probe";
 import { codeOf, HANDLE, O_TMPFILE } from "../system/descriptors";
 
 const { O_RDONLY, O_WRONLY, O_APPEND, O_NOATIME, O_NOFOLLOW, O_NONBLOCK, O_NOCTTY } = constants;

@@ -7,7 +7,7 @@ import { destinationsOf } from "../../network/brain-network";
 import { destinationText, holdsPort, isAddressed, isNamed } from "../../model/destinations";
 import { covers, rangeOf } from "../../model/ranges";
 import { isLoopback, relaysOf } from "./companion";
-import type { Verdict } from "./support";
+import type { Verdict } from "./verdict";
 
 const DEFAULT_PORTS: Readonly<Record<string, number>> = { "http:": 80, "https:": 443, "git:": 9418, "ssh:": 22 };
 

@@ -8,15 +8,10 @@ import { RIGHTS, WRITE } from "../../posture/rights";
 import { BRAINS, HUMANS } from "../../posture/rules";
 import { valueVariable } from "./image-paths";
 import { checkNetworks } from "./network-support";
+import type { Verdict } from "./verdict";
 
 /** One container for all brains, a Docker container for each, or a pod for each. */
 export type Housed = "shared" | "containers" | "pods";
-
-/** What stops a target, and what it goes on without. */
-export interface Verdict {
-  readonly faults: Fault[];
-  readonly warnings: Fault[];
-}
 
 const EVERYWHERE: Housed[] = ["shared", "containers", "pods"];
 const APART: Housed[] = ["containers", "pods"];

@@ -2,7 +2,8 @@ import { type Fault, label, quoted } from "../../model/faults";
 import type { Model } from "../../model/model";
 import { ancestorsOf, isWithin } from "../../model/paths";
 import type { ContainerLayout } from "../container/image-paths";
-import { checkSupport, type Verdict } from "../container/support";
+import { checkSupport } from "../container/support";
+import type { Verdict } from "../container/verdict";
 import { projectPaths, sharedMounts } from "./mounts";
 
 /** Docker's default address pools hold 31 networks, and it has some of its own. */

@@ -11,8 +11,8 @@ import { DIGEST_VARIABLE, IMAGE, LAYOUT_VARIABLE } from "../container/image-path
 import { LABELS } from "../container/labels";
 import { sharedMounts } from "../docker/mounts";
 import { ROOT_CAPABILITIES } from "../docker/topology";
-import { SECRET_VERSION, type Workload } from "./brain";
-import { type Deployment, type KubernetesObject, metadataOf } from "./deployment";
+import { SECRET_VERSION } from "./brain";
+import { type Workload, type Deployment, type KubernetesObject, metadataOf } from "./deployment";
 import { ADMIN_CONTAINER, ADMIN_NAME, AUDIT, COMPONENT_LABEL, INSTALL } from "./names";
 import { outboundPolicy } from "./network";
 import { envOf, nonRoot, readyWhenPresent, resourcesOf, RESTRICTED, serviceAccount, statefulSet } from "./workload";

@@ -2,9 +2,8 @@ import type { PodSpec } from "kubernetes-types/core/v1";
 import { unique } from "../../model/collections";
 import { layoutOf } from "../../posture/layout";
 import { LABELS } from "../container/labels";
-import type { Workload } from "./brain";
+import { type Workload, type Deployment, installLabels, type KubernetesObject } from "./deployment";
 import { PREPARE } from "./brain-pod";
-import { type Deployment, installLabels, type KubernetesObject } from "./deployment";
 import {
   ADMIN_NAME,
   AUDIT,

@@ -7,23 +7,18 @@ import { shortDigest } from "../container/digests";
 import { LABELS, labelValueOf } from "../container/labels";
 import { BrainPodSpecs } from "./brain-pod";
 import { configMapData } from "./config-map";
-import { type Deployment, type KubernetesObject, metadataOf, resolveAll, unlessEmpty } from "./deployment";
+import {
+  type Deployment,
+  type KubernetesObject,
+  metadataOf,
+  resolveAll,
+  unlessEmpty,
+  type Workload,
+} from "./deployment";
 import { claimName, companionObjectName, COMPONENT_LABEL, jobObjectName, MAIN_CONTAINER, WORKSPACE } from "./names";
 import { outboundPolicy, rulesOfBrain } from "./network";
 import { taskJob } from "./task-job";
 import { type PodParts, podTemplate, serviceAccount, statefulSet } from "./workload";
-
-/** One workload's objects. Its Secret is not among them: only an engine has the values. */
-export interface Workload {
-  readonly name: string;
-  readonly labels: Record<string, string>;
-  readonly objects: KubernetesObject[];
-  /** What the Secret of the same name must hold. */
-  readonly secrets: readonly string[];
-  readonly pods: readonly PodSpec[];
-  /** The workload that must be there before its pods. */
-  readonly needs?: string;
-}
 
 export const SECRET_VERSION = "horizon.aios/secret-version";
 /** How late a run may start, unless it catches up. */

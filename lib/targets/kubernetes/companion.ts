@@ -7,8 +7,7 @@ import { CANARY_PORT, COMPANION_ID, companionSpec, keyNames, networkParams, port
 import { companionEnvironment, paramVariables } from "../container/environment";
 import { IMAGE } from "../container/image-paths";
 import { LABELS, labelValueOf } from "../container/labels";
-import type { Workload } from "./brain";
-import { type Deployment, metadataOf, unlessEmpty } from "./deployment";
+import { type Workload, type Deployment, metadataOf, unlessEmpty } from "./deployment";
 import { COMPANION_CONTAINER, companionObjectName, COMPONENT_LABEL, serviceVariable } from "./names";
 import { companionPolicy } from "./network";
 import { PodSecrets } from "./secrets";

@@ -4,6 +4,7 @@ import type { Model } from "../../model/model";
 import type { Param } from "../../model/param";
 import type { ContainerLayout } from "../container/image-paths";
 import { LABELS, labelValueOf } from "../container/labels";
+import type { PodSpec } from "kubernetes-types/core/v1";
 
 /**
  * Where a declaration runs on Kubernetes. The images and params may be an engine's tokens, so they are only ever
@@ -65,4 +66,16 @@ export function resolveAll(
 /** The API server drops an empty list or map, and an engine then reports a difference. */
 export function unlessEmpty<T extends object>(value: T): T | undefined {
   return Object.keys(value).length > 0 ? value : undefined;
+}
+
+/** One workload's objects. Its Secret is not among them: only an engine has the values. */
+export interface Workload {
+  readonly name: string;
+  readonly labels: Record<string, string>;
+  readonly objects: KubernetesObject[];
+  /** What the Secret of the same name must hold. */
+  readonly secrets: readonly string[];
+  readonly pods: readonly PodSpec[];
+  /** The workload that must be there before its pods. */
+  readonly needs?: string;
 }

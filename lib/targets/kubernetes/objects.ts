@@ -1,10 +1,10 @@
 import { usesNetwork } from "../../network/brain-network";
 import { adminWorkload } from "./admin";
 import { admissionPolicies } from "./admission";
-import { brainWorkload, type Workload } from "./brain";
+import { brainWorkload } from "./brain";
 import { DEFAULT_POD } from "./brain-pod";
 import { companionWorkload } from "./companion";
-import { type Deployment, installLabels, type KubernetesObject } from "./deployment";
+import { type Deployment, installLabels, type KubernetesObject, type Workload } from "./deployment";
 import { denyAll } from "./network";
 
 export interface Objects {

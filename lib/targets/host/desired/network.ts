@@ -6,9 +6,8 @@ import { type Listeners, networkEnvironment, networkOf, usesNetwork } from "../.
 import { PORTS_PER_SQUID } from "../../../network/squid";
 import { BRAND } from "../../../posture/layout";
 import { NETWORK, PORTS, RESOLVER_SOCKETS } from "../host-paths";
-import type { AccountSettings } from "../plan/actions";
+import type { AccountSettings, Context, HostBrain, HostNetwork, Identities, NetworkedBrain } from "./types";
 import { firewallRules } from "../render/firewall";
-import type { Context, HostBrain, HostNetwork, Identities, NetworkedBrain } from "./types";
 
 const account = (name: string, uid: number, purpose: string): AccountSettings => ({
   name,

@@ -2,8 +2,7 @@ import type { Fault } from "../../../model/faults";
 import type { BrainModel, Model, ProjectModel } from "../../../model/model";
 import type { BrainNetwork } from "../../../network/brain-network";
 import type { Layout } from "../../../posture/layout";
-import type { AccountSettings } from "../plan/actions";
-import type { Probe } from "../proof/expectations";
+import type { Probe } from "../state/probe";
 import type { Facts, Request, User } from "../state/facts";
 import type { BrainRecord, RegionRecord } from "../state/ledger";
 import type { Owner, Permissions, Who } from "../state/permissions";
@@ -155,4 +154,11 @@ export interface DesiredHost extends Identities {
   readonly explain: (path: string, principals: readonly Who[]) => string | undefined;
   /** Such as `u:code_review`. */
   readonly nameOf: (who: Who) => string;
+}
+
+export interface AccountSettings extends Owner {
+  readonly name: string;
+  readonly comment: string;
+  readonly home: string;
+  readonly shell: string;
 }

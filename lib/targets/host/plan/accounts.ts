@@ -1,8 +1,8 @@
 import { label } from "../../../model/faults";
 import { BRAND } from "../../../posture/layout";
-import type { DesiredHost, HostBrain } from "../desired/types";
+import type { DesiredHost, HostBrain, AccountSettings } from "../desired/types";
 import { type BrainRecord, newestName } from "../state/ledger";
-import type { AccountSettings, Action } from "./actions";
+import type { Action } from "./actions";
 
 export function planAccounts(desired: DesiredHost): Action[] {
   return [

@@ -1,13 +1,6 @@
-import type { Checkout, FileNode, FolderNode, LinkNode, Region } from "../desired/types";
+import type { Checkout, FileNode, FolderNode, LinkNode, Region, AccountSettings } from "../desired/types";
 import type { Owner, Permissions } from "../state/permissions";
 import type { Policy } from "../state/policy";
-
-export interface AccountSettings extends Owner {
-  readonly name: string;
-  readonly comment: string;
-  readonly home: string;
-  readonly shell: string;
-}
 
 /** Steps that are one call to an account tool or to systemctl. */
 export type CommandStep =

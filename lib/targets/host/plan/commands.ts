@@ -1,4 +1,5 @@
-import type { AccountSettings, CommandStep, Step } from "./actions";
+import type { CommandStep, Step } from "./actions";
+import type { AccountSettings } from "../desired/types";
 
 export interface Command {
   readonly argv: readonly string[];

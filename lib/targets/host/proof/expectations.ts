@@ -9,6 +9,7 @@ import { HOST, NETWORK } from "../host-paths";
 import type { Deviation, Stat } from "../state/facts";
 import { type Named, type Owner, type Permissions, STICKY, union, type Who } from "../state/permissions";
 import { isHardLinked } from "../state/policy";
+import type { Probe } from "../state/probe";
 
 export interface Actor extends Owner {
   readonly name: string;
@@ -17,16 +18,6 @@ export interface Actor extends Owner {
   readonly groups: readonly number[];
   /** Its user, then the groups that it should have, which the expectations follow. */
   readonly principals: readonly Who[];
-}
-
-/** `enter` is for folders and `replace` for files; `own` is the power to change the permissions. */
-export type Access = "read" | "write" | "append" | "enter" | "replace" | "own";
-
-export interface Probe {
-  readonly path: string | Buffer;
-  readonly folder: boolean;
-  readonly access: Access;
-  readonly allowed: boolean;
 }
 
 /** What is at a path in the governed folders, beyond our own nodes. */
