@@ -41,6 +41,6 @@ export type * from "./constructs/graph-props";
 export { type Domain, type GateProps, Policy, type PolicyProps, type TargetClass } from "./constructs/policy";
 export type { ApiModel, BrainModel, GrantModel, JobModel, Model, PodModel, ProjectModel } from "./model/model";
 export type { Selector } from "./model/selection";
-export type { Rights } from "./posture/rights";
+export type { Rights } from "./model/posture-schema";
 export type { ContainerLayout } from "./targets/container/image-paths";
 export type { Invariant, Violation } from "./policy/invariant";
