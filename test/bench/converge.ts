@@ -1,33 +1,42 @@
 import assert from "node:assert";
-import { hostScript } from "../../lib/targets/host/synth";
 import { parseConnection } from "../../lib/transport/connection";
-import { callHost } from "../../lib/transport/host-client";
 import { exchange } from "../../lib/transport/ssh";
-import { modelOf } from "../support/declare";
 import type { LabHost } from "../support/lab-host";
+import { cli, must } from "../support/shell";
+import { playbookFor } from "./ansible";
+import { declareBrains, HUMANS, overSsh } from "./brains";
 import { Samples, TRIES } from "./samples";
 
-/** 20 brains with a grant each, and two humans, over SSH and with the closing proof. */
-export async function converge(host: LabHost) {
-  await host.addHumans("ops_one", "ops_two");
-  const brains = Object.fromEntries(
-    Array.from({ length: 20 }, (_, i) => [`brain_${i}`, { grants: { [`project-${i}`]: "write" } }]),
-  );
-  const script = hostScript(modelOf({ humans: ["ops_one", "ops_two"], brains }));
-  const samples = new Samples();
-  const exchanges = { "Default key exchange, s": {}, "curve25519, s": { KexAlgorithms: "curve25519-sha256" } };
+const [FRESH, IDLE] = ["Fresh host, s", "Nothing to do, s"];
+const [ANSIBLE, CALL, CLI] = ["`ansible-playbook`", "Our apply, as an engine calls it", "`horizon-iac apply`"];
 
+/** 20 brains over SSH, beside Ansible. */
+export async function converge(host: LabHost) {
+  await host.addHumans(...HUMANS);
+  const { file, script } = declareBrains(host.state, 20);
+  await overSsh(host, script, "apply");
+  const playbook = await playbookFor(host, HUMANS);
+  const peers = {
+    [ANSIBLE]: playbook.run,
+    [CALL]: async () => (await overSsh(host, script, "apply")).changes.length,
+    [CLI]: async () => JSON.parse(await must(cli(["apply", file, "--json", ...host.target]))).changes.length,
+  };
+  const bare = (...argv: string[]) =>
+    exchange("Benchmark", parseConnection("Benchmark", host.connection), { argv, input: "" });
+
+  const samples = new Samples();
   for (let round = 0; round < TRIES; round++) {
-    for (const [column, sshOptions] of Object.entries(exchanges)) {
-      const connection = parseConnection("Benchmark", { ...host.connection, sshOptions });
-      const bare = (...argv: string[]) => exchange("Benchmark", connection, { argv, input: "" });
-      const apply = () => callHost({ construct: "Benchmark", connection, script, args: ["apply"] });
+    for (const [row, apply] of Object.entries(peers)) {
       await host.reset();
-      assert.equal((await samples.time("Apply, fresh host", column, apply)).status, 0);
-      assert.deepEqual((await samples.time("Apply, nothing to do", column, apply)).changes, []);
-      await samples.time("Floor: `ssh node -e 0`", column, () => bare("node", "-e", "0"));
-      await samples.time("Floor: `ssh true`", column, () => bare("true"));
+      assert.notEqual(await samples.time(row, FRESH, apply), 0);
+      assert.equal(await samples.time(row, IDLE, apply), 0);
+      if (row === ANSIBLE) await playbook.madeTheSame();
     }
+    await samples.time("Floor: `ssh node -e 0`", IDLE, () => bare("node", "-e", "0"));
+    await samples.time("Floor: `ssh true`", IDLE, () => bare("true"));
   }
   samples.print("20 brains");
+  for (const row of [CALL, CLI]) {
+    for (const column of [FRESH, IDLE]) samples.printRatio([ANSIBLE, column], [row, column]);
+  }
 }

@@ -1,12 +1,15 @@
 import { LabHost } from "../support/lab-host";
-import { containers } from "./containers";
 import { converge } from "./converge";
 import { fleet } from "./fleet";
 import { gateway } from "./gateway";
+import { images } from "./images";
 import { largeGrant } from "./large-grant";
 import { monitor } from "./monitor";
+import { pulumi } from "./pulumi";
+import { scale } from "./scale";
+import { synth } from "./synth";
 
-const BENCHMARKS = { converge, fleet, "large-grant": largeGrant, monitor, gateway, containers };
+const BENCHMARKS = { converge, pulumi, scale, synth, fleet, "large-grant": largeGrant, monitor, gateway, images };
 
 async function main(names: string[]) {
   for (const name of names.length > 0 ? names : Object.keys(BENCHMARKS)) {

@@ -5,4 +5,5 @@ set -euo pipefail
 source "$(dirname "$0")/../lab/setup.sh"
 need_node
 need_lab
+apt_install ansible-core
 exec npx jiti test/bench/main.ts "$@"

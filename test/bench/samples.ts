@@ -1,5 +1,7 @@
 export const TRIES = Number(process.env.TRIES ?? 5);
 
+const median = (values: number[]) => values.toSorted((a, b) => a - b)[values.length >> 1];
+
 /** Collects the tries of several measurements, which take turns so that they meet the same noise. */
 export class Samples {
   private readonly rows = new Map<string, Map<string, number[]>>();
@@ -16,13 +18,19 @@ export class Samples {
     return result;
   }
 
+  /** How many times the second cell's median goes into the first's. Each is a row and a column. */
+  printRatio(...cells: [string, string][]) {
+    const [above, below] = cells.map(([row, column]) => median(this.rows.get(row).get(column)));
+    console.log(`${cells.map((cell) => cell.join(", ")).join(" / ")}: ${(above / below).toFixed(2)}\n`);
+  }
+
   /** A Markdown table of medians, with the lowest and the highest try. */
   print(title: string) {
     const columns = [...new Set([...this.rows.values()].flatMap((row) => [...row.keys()]))];
     const cell = (values?: number[]) => {
       if (!values) return "";
-      const sorted = values.toSorted((a, b) => a - b).map((value) => value.toFixed(value < 20 ? 2 : 0));
-      return `${sorted[sorted.length >> 1]} (${sorted[0]} to ${sorted.at(-1)})`;
+      const shown = (value: number) => value.toFixed(value < 20 ? 2 : 0);
+      return `${shown(median(values))} (${shown(Math.min(...values))} to ${shown(Math.max(...values))})`;
     };
     const lines = [
       [title, ...columns],
