@@ -28,7 +28,8 @@ export const CONTEXT = String.raw`-context(?:: ?[\p{L}\p{N}_]{1,64}(?:[ -][\p{L}
 const WHOLE_CONTEXT = new RegExp(`^${CONTEXT}$`, "iu");
 
 export function isContext(text: string): boolean {
-  return WHOLE_CONTEXT.test(text);
+  // The pattern takes milliseconds to compile, which each run on a host would pay.
+  return text.startsWith("-") && WHOLE_CONTEXT.test(text);
 }
 
 /** Undoes what editors and word processors do to text. Lines stay where they were. */

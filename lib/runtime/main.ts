@@ -84,9 +84,10 @@ async function dispatch(program: string, model: Model, args: string[]): Promise<
       refuse({ construct: "Host script", field: "user", problem: `${name} needs root`, fix: "run it with sudo" });
     }
     process.umask(0o077);
-    // Most probes fail, and a stack trace costs several times the system call. Node raises a limit that it can write.
+    // Most probes fail, and a stack trace costs several times the system call, even an empty one.
+    // Node raises a limit that it can write.
     if (["apply", "verify", "nightly"].includes(name) && !process.env.HORIZON_TRACE) {
-      Object.defineProperty(Error, "stackTraceLimit", { value: 0, writable: false });
+      Object.defineProperty(Error, "stackTraceLimit", { value: undefined, writable: false });
     }
     return await command.perform(invocation);
   } catch (error) {

@@ -145,7 +145,10 @@ export class SimulatedHost {
         for (const member of step.members) if (!this.users.has(member)) throw new Error(`${member} is no user`);
         this.groups.get(step.group).members = [...step.members];
       },
-      "create-user": () => this.add(this.users, { ...step.user, locked: true, groups: [] }),
+      "create-user": () => {
+        if (step.withGroup) this.add(this.groups, { name: step.user.name, gid: step.user.gid, members: [] });
+        this.add(this.users, { ...step.user, locked: true, groups: [] });
+      },
       "update-user": () => {
         this.add(this.users, { ...this.take(this.users, name), ...step.changes });
         this.renameMember(name, [step.changes.name ?? name]);

@@ -31,11 +31,15 @@ export function asEach<T>(actors: readonly Actor[], work: (actor: Actor) => T): 
   }
 }
 
+function inside(folder: string | Buffer): string | Buffer {
+  return typeof folder === "string" ? `${folder}/.` : Buffer.concat([folder, Buffer.from("/.")]);
+}
+
 /** Really tries the access, in a way that changes nothing when it is allowed. */
 export function tryAccess({ path, folder, access }: Probe): Outcome {
   try {
     if (access === "replace") rmdirSync(path);
-    else if (access === "enter") closeSync(openSync(Buffer.concat([Buffer.from(path), Buffer.from("/.")]), HANDLE));
+    else if (access === "enter") closeSync(openSync(inside(path), HANDLE));
     else if (access === "append") closeSync(openSync(path, O_WRONLY | O_APPEND | QUIET));
     else if (access === "write") closeSync(openSync(path, O_WRONLY | QUIET | (folder ? O_TMPFILE : 0), 0o600));
     // Only a file's owner may ask for O_NOATIME.

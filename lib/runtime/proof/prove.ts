@@ -39,10 +39,11 @@ export async function prove(
       ...expectations.probesFor(actor),
       ...(claims.get(actor.name) ?? []),
     ];
-    const failed = probes.flatMap((probe) => {
+    const failed = [];
+    for (const probe of probes) {
       const seen = tryAccess(probe);
-      return probe.allowed === (seen === "allowed") ? [] : [{ probe, seen }];
-    });
+      if (probe.allowed !== (seen === "allowed")) failed.push({ probe, seen });
+    }
     violations += failed.length;
     for (const { probe, seen } of failed.slice(0, Math.max(0, MOST_FINDINGS - findings.length))) {
       const path = probe.path.toString();

@@ -43,16 +43,18 @@ function* brainAccount({ context }: DesiredHost, brain: HostBrain): Iterable<Act
   };
   const group = record.names.find((one) => context.facts.groups.has(one));
 
-  // usermod needs the group that it assigns.
-  const phase = account ? "rename" : "enroll";
-  if (group === undefined) {
-    yield { phase, about, summary: `create the group ${name}`, step: { do: "create-group", name, gid } };
-  } else if (group !== name) {
+  // Each call to an account tool rewrites and syncs its files, which is most of a first apply.
+  const withGroup = !account && group === undefined;
+  if (account && group === undefined) {
+    // usermod needs the group that it assigns.
+    yield { phase: "rename", about, summary: `create the group ${name}`, step: { do: "create-group", name, gid } };
+  } else if (group !== undefined && group !== name) {
     const summary = `rename the group ${group} to ${name}`;
     yield { phase: "rename", about, summary, step: { do: "rename-group", from: group, name } };
   }
   if (!account) {
-    yield { phase, about, summary: `create the account ${name} (uid ${uid})`, step: { do: "create-user", user } };
+    const summary = `create the account ${name} (uid ${uid})${withGroup ? " and its group" : ""}`;
+    yield { phase: "enroll", about, summary, step: { do: "create-user", user, withGroup } };
     return;
   }
 

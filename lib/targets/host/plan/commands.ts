@@ -26,11 +26,13 @@ const BUILDERS: Builders = {
   // userdel takes a private group with it where USERGROUPS_ENAB is set.
   "delete-group": ({ name }) => ({ argv: ["groupdel", name], tolerates: [NO_SUCH_GROUP] }),
   "set-members": ({ group, members }) => ({ argv: ["gpasswd", "--members", members.join(","), group] }),
-  "create-user": ({ user: { name, uid, gid, comment, home, shell } }) => ({
+  "create-user": ({ user: { name, uid, gid, comment, home, shell }, withGroup }) => ({
     argv: [
       // -l keeps lastlog from growing with the uid. With no subordinate ids, a brain can own files only as itself.
       ...["useradd", "-l", "--no-create-home", "--key", "SUB_UID_COUNT=0", "--key", "SUB_GID_COUNT=0"],
-      ...["--uid", `${uid}`, "--gid", `${gid}`, "--comment", comment, "--home-dir", home, "--shell", shell, name],
+      // With a range of one, useradd fails rather than pick another gid.
+      ...(withGroup ? ["--user-group", "--key", `GID_MIN=${gid}`, "--key", `GID_MAX=${gid}`] : ["--gid", `${gid}`]),
+      ...["--uid", `${uid}`, "--comment", comment, "--home-dir", home, "--shell", shell, name],
     ],
   }),
   "update-user": ({ name, changes }) => ({

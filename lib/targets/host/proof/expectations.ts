@@ -1,13 +1,14 @@
 import { posix } from "node:path";
+import { groupBy } from "../../../model/collections";
 import { label } from "../../../model/faults";
 import { ancestorsOf, isWithin } from "../../../model/paths";
 import { PROVISION_RECORD } from "../../../posture/layout";
 import { ALL, EXECUTE, READ, WRITE } from "../../../posture/rights";
 import { isExact } from "../desired/regions";
-import type { DesiredHost, Node } from "../desired/types";
+import type { DesiredHost, FileNode, FolderNode } from "../desired/types";
 import { HOST, NETWORK } from "../host-paths";
 import type { Deviation, Stat } from "../state/facts";
-import { type Named, type Owner, type Permissions, STICKY, union, type Who } from "../state/permissions";
+import { type Named, type Owner, type Permissions, STICKY, type Who } from "../state/permissions";
 import { isHardLinked } from "../state/policy";
 import type { Probe } from "../state/probe";
 
@@ -31,21 +32,28 @@ export interface Survey {
 const BITS = { read: READ, write: WRITE, enter: EXECUTE } as const;
 
 /** The kernel's order: the owner, a named user, any matching group, others. */
-function rightsUnder({ uid, gid, access }: Permissions, { principals }: Actor): number {
-  if (principals[0] === `u:${uid}`) return access.owner;
-  const owning = principals.includes(`g:${gid}`) ? [access.group] : [];
-  const rights = namedRights(access.named, principals, owning);
+function rightsUnder({ uid, gid, access }: Permissions, actor: Actor): number {
+  if (actor.principals[0] === `u:${uid}`) return access.owner;
+  const rights = namedRights(access.named, actor.principals, actor.principals.includes(`g:${gid}`) ? access.group : undefined);
   return rights === undefined ? access.other : rights & (access.mask ?? ALL);
 }
 
-function namedRights(named: Named, [user, ...groups]: readonly Who[], owning: number[] = []): number | undefined {
-  const matching = [...owning, ...groups.flatMap((group) => named.get(group) ?? [])];
-  return (user && named.get(user)) ?? (matching.length > 0 ? union(matching) : undefined);
+/** Runs for each pair of an account and a path, so it allocates nothing. */
+function namedRights(named: Named, principals: readonly Who[], owningGroup?: number): number | undefined {
+  let ofGroups = owningGroup;
+  for (const who of principals) {
+    const rights = named.get(who);
+    if (rights === undefined) continue;
+    if (who === principals[0]) return rights;
+    ofGroups = (ofGroups ?? 0) | rights;
+  }
+  return ofGroups;
 }
 
 /** Turns a host's desired state into what each account must and must not be able to do. */
 export class Expectations {
-  private readonly targets: Node[];
+  /** Our nodes, by their folder. */
+  private readonly targets: Map<string, (FileNode | FolderNode)[]>;
   private readonly looseTops: string[];
 
   constructor(
@@ -63,9 +71,10 @@ export class Expectations {
       path === NETWORK.gateway ||
       path === NETWORK.seed ||
       [HOST.environments, HOST.kits].some((folder) => posix.dirname(path) === folder);
-    this.targets = [...desired.nodes.values()].filter(
-      (node) => isExact(node) && (named.has(node.path) || guarded(node.path)),
-    );
+    const targets = [...desired.nodes.values()]
+      .filter((node) => node.type !== "link")
+      .filter((node) => isExact(node) && (named.has(node.path) || guarded(node.path)));
+    this.targets = groupBy(targets, ({ path }) => posix.dirname(path));
     this.looseTops = [...desired.regions.values()]
       .filter(({ path, top }) => top && top.access.size + Number(top.exclusive) > 0 && !isWithin(model.root, path))
       .map(({ path }) => path)
@@ -74,24 +83,19 @@ export class Expectations {
   }
 
   *probesFor(actor: Actor): Iterable<Probe> {
-    const reachable = this.reachability(actor);
+    const enters = this.entrance(actor);
+    const reachable = (path: string): boolean => enters(posix.dirname(path));
     const workspaces = `${this.desired.context.layout.brains}/`;
-    for (const node of this.targets) {
-      if (node.type === "link") continue;
+    for (const [parent, nodes] of this.targets) {
+      const open = enters(parent);
       // What lies in a workspace that is proved closed needs no proof of its own.
-      if (!reachable(node.path) && posix.dirname(node.path).startsWith(workspaces)) continue;
-      const rights = reachable(node.path) ? rightsUnder(node.permissions, actor) : 0;
-      yield* probes(node.path, node.type === "folder", rights);
-      if (rights & READ) {
-        yield {
-          path: node.path,
-          folder: node.type === "folder",
-          access: "own",
-          allowed: node.permissions.uid === actor.uid,
-        };
-      }
-      if (node.type === "file" && reachable(node.path) && this.isSealed(posix.dirname(node.path), actor)) {
-        yield { path: node.path, folder: false, access: "replace", allowed: false };
+      if (!open && parent.startsWith(workspaces)) continue;
+      const sealed = open && this.isSealed(parent, actor);
+      for (const { path, type, permissions } of nodes) {
+        const [folder, rights] = [type === "folder", open ? rightsUnder(permissions, actor) : 0];
+        yield* probes(path, folder, rights);
+        if (rights & READ) yield { path, folder, access: "own", allowed: permissions.uid === actor.uid };
+        if (!folder && sealed) yield { path, folder, access: "replace", allowed: false };
       }
     }
     for (const path of this.looseTops) {
@@ -134,7 +138,7 @@ export class Expectations {
     return namedRights(policy.access, actor.principals) ?? (policy.exclusive ? 0 : undefined);
   }
 
-  private reachability(actor: Actor): (path: string) => boolean {
+  private entrance(actor: Actor): (folder: string) => boolean {
     const known = new Map<string, boolean>([["/", true]]);
     const enters = (folder: string): boolean => {
       let result = known.get(folder);
@@ -144,7 +148,7 @@ export class Expectations {
       }
       return result;
     };
-    return (path) => enters(posix.dirname(path));
+    return enters;
   }
 
   /** Whether the actor cannot remove root's files from the folder. */
