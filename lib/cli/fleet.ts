@@ -7,7 +7,7 @@ import { type Model, secretNames, type Values } from "../model/model";
 import { select } from "../model/selection";
 import { printable, renderReport, resultLine, table } from "../targets/host/render/report-text";
 import { EXIT, type Report, reportOf } from "../targets/host/report";
-import { hostScript } from "../targets/host/synth";
+import { hostScript } from "../targets/host/host-script";
 import { parseConnection } from "../transport/connection";
 import { callHost } from "../transport/host-client";
 import { loginOf, selectorOf, type TargetOptions } from "./target";

@@ -6,7 +6,7 @@ import type { Model, Values } from "../model/model";
 import { type Placement, select } from "../model/selection";
 import { renderReport } from "../targets/host/render/report-text";
 import { EXIT, type Report } from "../targets/host/report";
-import { hostScript } from "../targets/host/synth";
+import { hostScript } from "../targets/host/host-script";
 import { proveContainers } from "../transport/container-proof";
 import { callMember, memberFor } from "../transport/containers";
 import { callHost, type HostCall } from "../transport/host-client";

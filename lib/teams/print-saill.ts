@@ -9,7 +9,8 @@ const quote = (text: string): string => JSON.stringify(text);
 
 /** Text as it is, or in quotes where a reader might take a part of it for syntax. */
 export function printText(text: string): string {
-  const plain = PROSE.test(/-context/i.test(text) ? text.replace(CONTEXTS, "x") : text) && !/loop *:|if fail|^\d+[.)]/i.test(text);
+  const plain =
+    PROSE.test(/-context/i.test(text) ? text.replace(CONTEXTS, "x") : text) && !/loop *:|if fail|^\d+[.)]/i.test(text);
   return plain ? text : quote(text);
 }
 

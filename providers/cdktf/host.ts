@@ -6,7 +6,7 @@ import { digestOf } from "../../lib/model/digest";
 import { type Fault, label, refuseAny } from "../../lib/model/faults";
 import { paramNames, secretNames } from "../../lib/model/model";
 import { anything, parse, props as strict } from "../../lib/model/parse";
-import { runtimeProgram } from "../../lib/targets/host/synth";
+import { runtimeProgram } from "../../lib/targets/host/host-script";
 import { connectionProps, requireHostKey } from "../../lib/transport/connection";
 import { pick } from "../binding/arguments";
 import { bindHostProps, type ConnectionProps, type HostProps } from "../binding/host";

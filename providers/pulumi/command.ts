@@ -5,7 +5,7 @@ import { join } from "shlex";
 import { digestOf } from "../../lib/model/digest";
 import { label, refuse } from "../../lib/model/faults";
 import type { BrainOutput } from "../../lib/targets/host/report";
-import { hostScript } from "../../lib/targets/host/synth";
+import { hostScript } from "../../lib/targets/host/host-script";
 import { DEFAULT_WAIT_SECONDS, parseConnection } from "../../lib/transport/connection";
 import { envelope, findReport, receiver } from "../../lib/transport/envelope";
 import { bindHost, type HorizonHostArgs } from "./host-args";

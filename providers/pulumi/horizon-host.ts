@@ -1,7 +1,7 @@
 import * as pulumi from "@pulumi/pulumi";
 import { digestOf } from "../../lib/model/digest";
 import type { BrainOutput } from "../../lib/targets/host/report";
-import { runtimeProgram } from "../../lib/targets/host/synth";
+import { runtimeProgram } from "../../lib/targets/host/host-script";
 import { bindHost, type HorizonHostArgs } from "./host-args";
 import { declarationInputs } from "../binding/inputs";
 import type * as lifecycle from "./lifecycle";

@@ -2,85 +2,16 @@
  * What the dynamic provider does. State holds only a stub that requires this module by name,
  * so refresh and destroy always run the installed version. These exports are called from stored state: keep them.
  */
-import { randomUUID } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import type { dynamic } from "@pulumi/pulumi";
-import { formatFault, isHorizonError, label } from "../../lib/model/faults";
-import type { Values } from "../../lib/model/model";
-import { driftLines, resultLine } from "../../lib/targets/host/render/report-text";
-import { type Report, reportOf } from "../../lib/targets/host/report";
-import { hostScript } from "../../lib/targets/host/synth";
-import { type Connection, DEFAULT_WAIT_SECONDS, parseConnection, requireHostKey } from "../../lib/transport/connection";
-import { callHost } from "../../lib/transport/host-client";
-import { rotateHostKey } from "../../lib/transport/rotation";
-import { modelOf } from "../binding/inputs";
-import { requireSuccess } from "../binding/outcome";
+import { formatFault, isHorizonError } from "../../lib/model/faults";
+import { parseConnection } from "../../lib/transport/connection";
+import { type HostState, inputsOf, labelOf } from "./host-state";
 
-export interface HostState extends Partial<Values>, Record<string, unknown> {
-  readonly name: string;
-  readonly connection?: unknown;
-  readonly flags: string[];
-  readonly retire?: boolean;
-  readonly rotateHostKey?: unknown;
-  readonly brains?: Report["brains"];
-  readonly result?: string;
-  /** What the last refresh found. Anything here makes the next `up` an update. */
-  readonly drift?: string[];
-}
+export type { HostState };
 
-const MOST_DRIFT_SHOWN = 50;
-const RETIRED = "Retired.";
 /** What the engine sends in a preview for an output that is not known yet. */
 const UNKNOWN = "04da6b54-80e4-46f7-96ec-b56ff0331ba9";
-
-function inputsOf({ brains, drift, result, ...inputs }: HostState): HostState {
-  return inputs;
-}
-
-const labelOf = ({ name }: HostState): string => label("HorizonHost", name);
-
-function connectionOf(state: HostState, waits: boolean): Connection | undefined {
-  if (state.connection === undefined) return undefined;
-  const given = parseConnection(labelOf(state), state.connection);
-  requireHostKey(labelOf(state), given);
-  return { ...given, waitSeconds: waits ? (given.waitSeconds ?? DEFAULT_WAIT_SECONDS) : 0 };
-}
-
-async function call(state: HostState, claim: string, command: string): Promise<Report> {
-  const construct = labelOf(state);
-  return callHost({
-    construct,
-    connection: connectionOf(state, command === "apply"),
-    script: hostScript(modelOf(construct, state)),
-    args: [command, ...state.flags, `--claim=${claim}`],
-    values: { params: state.params, secrets: state.secrets },
-  });
-}
-
-async function change(state: HostState, claim: string, command: "apply" | "destroy"): Promise<HostState> {
-  const report = await call(state, claim, command);
-  for (const notice of report.notices) console.error(notice);
-  requireSuccess(labelOf(state), report);
-  const result = command === "destroy" ? RETIRED : resultLine(report);
-  // Where another host then fails the deployment, no stack output tells of this one.
-  console.error(`${labelOf(state)}: ${result}`);
-  return { ...inputsOf(state), brains: report.brains ?? {}, drift: [], result };
-}
-
-async function converge(inputs: HostState, claim: string, before?: HostState): Promise<HostState> {
-  if (inputs.retire && before?.retire) return { ...inputsOf(inputs), brains: {}, drift: [], result: RETIRED };
-  const connection = connectionOf(inputs, true);
-  if (connection && inputs.rotateHostKey && !isDeepStrictEqual(inputs.rotateHostKey, before?.rotateHostKey))
-    await rotateHostKey(labelOf(inputs), connection, inputs.rotateHostKey);
-  return change(inputs, claim, inputs.retire ? "destroy" : "apply");
-}
-
-/** The SDK prints the stack of whatever a provider throws. */
-function plainly<T>(work: Promise<T>): Promise<T> {
-  return work.catch((error: unknown) => {
-    throw isHorizonError(error) ? Object.assign(error, { stack: "" }) : error;
-  });
-}
 
 export function check(_: HostState, inputs: HostState): Promise<dynamic.CheckResult> {
   try {
@@ -101,37 +32,20 @@ export function diff(_: string, state: HostState, inputs: HostState): Promise<dy
   return Promise.resolve({ changes: drifted || !isDeepStrictEqual(inputsOf(state), inputsOf(inputs)) });
 }
 
-/** The id is this resource's claim on the host. Only the holder's deletion destroys the install. */
+/* The rest reach the host. A run with nothing to do calls none of them, and so need not load the compiler. */
+
 export async function create(inputs: HostState): Promise<dynamic.CreateResult> {
-  const id = randomUUID();
-  return { id, outs: await plainly(converge(inputs, id)) };
+  return (await import("./host-calls.js")).create(inputs);
 }
 
 export async function update(id: string, state: HostState, inputs: HostState): Promise<dynamic.UpdateResult> {
-  try {
-    return { outs: await converge(inputs, id, state) };
-  } catch (error) {
-    // The host may be part way. Recorded like this, the next `up` converges it even if the code is reverted.
-    // The SDK cannot send undefined here, and the engine would wait for ever.
-    const { retire, ...kept } = state;
-    const properties = { ...kept, drift: ["the last update failed"] };
-    throw Object.assign(error as Error, { id, properties, reasons: [(error as Error).message] });
-  }
+  return (await import("./host-calls.js")).update(id, state, inputs);
 }
 
 export async function read(id: string, state: HostState): Promise<dynamic.ReadResult> {
-  if (state.retire) return { id, props: state, inputs: inputsOf(state) };
-  // A host that cannot be read is no reason to leave the rest of a stack unread.
-  const report = await call(state, id, "plan").catch((error: unknown) => {
-    if (!isHorizonError(error)) throw error;
-    return reportOf("plan", { faults: error.faults });
-  });
-  const drift = driftLines(report, MOST_DRIFT_SHOWN);
-  // The engine prints a provider's standard error, and of its state only the inputs that differ.
-  for (const line of drift) console.error(`${labelOf(state)} has drifted. ${line}`);
-  return { id, props: { ...state, drift }, inputs: { ...inputsOf(state), ...(drift.length > 0 && { drift }) } };
+  return (await import("./host-calls.js")).read(id, state);
 }
 
 export async function remove(id: string, state: HostState): Promise<void> {
-  if (!state.retire) await plainly(change(state, id, "destroy"));
+  return (await import("./host-calls.js")).remove(id, state);
 }

@@ -30,7 +30,7 @@ export async function playbookFor(host: LabHost, humans: string[]) {
     folders: folders.map(([path, owner, group, mode]) => ({ path, owner, group, mode })),
     archive: `${host.state}/files.tar.gz`,
     acl_paths: paths,
-    acls: await must(host.exec(["getfacl", "-np", ...paths])),
+    acls: (await must(host.exec(["getfacl", "-np", ...paths]))).trimEnd(),
   };
   writeFileSync(`${host.state}/variables.json`, JSON.stringify(variables));
   const wanted = await stateOf(host);
@@ -48,7 +48,9 @@ export async function playbookFor(host: LabHost, humans: string[]) {
     async run() {
       const flags = ["-e", `@${host.state}/variables.json`, `${__dirname}/playbook.yaml`];
       // Ansible refuses the non-blocking sockets that Node gives a child.
-      const recap = await must(exec(["bash", "-c", 'set -o pipefail; "$@" </dev/null 2>&1 | cat', "-", ...argv, ...flags], { env }));
+      const recap = await must(
+        exec(["bash", "-c", 'set -o pipefail; "$@" </dev/null 2>&1 | cat', "-", ...argv, ...flags], { env }),
+      );
       return Number(/changed=(\d+)/.exec(recap)[1]);
     },
     madeTheSame: async () => assert.equal(await stateOf(host), wanted),

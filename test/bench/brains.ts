@@ -2,7 +2,7 @@ import assert from "node:assert";
 import { loadInstall } from "../../lib";
 import { writeFileSync } from "node:fs";
 import { compile } from "../../lib/constructs/compile";
-import { hostScript } from "../../lib/targets/host/synth";
+import { hostScript } from "../../lib/targets/host/host-script";
 import { parseConnection } from "../../lib/transport/connection";
 import { callHost } from "../../lib/transport/host-client";
 import type { LabHost } from "../support/lab-host";

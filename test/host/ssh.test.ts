@@ -1,6 +1,6 @@
 import { writeFileSync } from "node:fs";
 import { beforeAll, expect, test } from "vitest";
-import { hostScript } from "../../lib/targets/host/synth";
+import { hostScript } from "../../lib/targets/host/host-script";
 import { parseConnection } from "../../lib/transport/connection";
 import { callHost } from "../../lib/transport/host-client";
 import { modelOf } from "../support/declare";

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { mkdtempSync, readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import type { Report } from "../../lib/targets/host/report";
-import { hostScript } from "../../lib/targets/host/synth";
+import { hostScript } from "../../lib/targets/host/host-script";
 import { modelOf } from "./declare";
 import { exec, must, PROJECT } from "./shell";
 

@@ -5,7 +5,8 @@ import { type Model, paramNames, secretNames } from "../../model/model";
 import { parse } from "../../model/parse";
 import { sshKey } from "../../model/schema";
 import { type Artifact, yamlArtifact } from "../artifact";
-import { hostScript, synthHost } from "../host/synth";
+import { hostScript } from "../host/host-script";
+import { synthHost } from "../host/synth";
 import { CLOUD_CONFIG_HEADER, cloudConfig } from "./cloud-config";
 import { device, scriptUrl } from "./fields";
 

@@ -17,7 +17,7 @@ import { baseRequirements, GIT_REQUIREMENT, installMissing, needLine } from "../
 import { loginProfile } from "../host/render/profile";
 import { packageScript, programScript } from "../host/render/software";
 import type { LayerFile } from "../../workspace/base-layer";
-import { hostScript } from "../host/synth";
+import { hostScript } from "../host/host-script";
 import { START_SECONDS } from "./topology";
 
 export const DEFAULT_BASE_IMAGE = "debian:12-slim";

@@ -8,7 +8,7 @@ export type CommandStep =
   | { readonly do: "rename-group"; readonly from: string; readonly name: string }
   | { readonly do: "delete-group"; readonly name: string }
   | { readonly do: "set-members"; readonly group: string; readonly members: readonly string[] }
-  | { readonly do: "create-user"; readonly user: AccountSettings; readonly withGroup: boolean }
+  | { readonly do: "create-user"; readonly user: AccountSettings; readonly withGroup?: boolean }
   | { readonly do: "update-user"; readonly name: string; readonly changes: Partial<AccountSettings> }
   | { readonly do: "lock-password"; readonly name: string }
   | { readonly do: "delete-user"; readonly name: string }

@@ -34,7 +34,11 @@ const BITS = { read: READ, write: WRITE, enter: EXECUTE } as const;
 /** The kernel's order: the owner, a named user, any matching group, others. */
 function rightsUnder({ uid, gid, access }: Permissions, actor: Actor): number {
   if (actor.principals[0] === `u:${uid}`) return access.owner;
-  const rights = namedRights(access.named, actor.principals, actor.principals.includes(`g:${gid}`) ? access.group : undefined);
+  const rights = namedRights(
+    access.named,
+    actor.principals,
+    actor.principals.includes(`g:${gid}`) ? access.group : undefined,
+  );
   return rights === undefined ? access.other : rights & (access.mask ?? ALL);
 }
 
