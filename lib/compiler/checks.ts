@@ -3,7 +3,8 @@ import { type Fault, grantLabel, label, quoted, workLabel } from "../model/fault
 import { LIMITS } from "../model/limits";
 import type { BrainModel, Model } from "../model/model";
 import { ancestorsOf } from "../model/paths";
-import { uidOf } from "../model/uid";
+import { nameOfPrincipal } from "../model/principals";
+import { uidOf, uidOfBrain } from "../model/uid";
 import { layoutOf, MEMORY, RESERVED_WORKSPACE_NAMES } from "../posture/layout";
 import { mergePosture } from "../posture/overrides";
 import { checkContext } from "./context-checks";
@@ -60,7 +61,7 @@ function* checkIdentities(model: Model): Iterable<Fault> {
     yield fault(brain, "name", "is a duplicate", "give each brain its own name");
   }
   const local = model.brains.filter((brain) => !brain.directoryAccount);
-  for (const [brain, first] of repeats(local, (brain) => brain.uid ?? uidOf(brain.name))) {
+  for (const [brain, first] of repeats(local, uidOfBrain)) {
     if (brain.name !== first.name) {
       yield fault(brain, "uid", `collides with that of ${label("Brain", first.name)}`, "set another uid on the newer");
     }
@@ -123,7 +124,7 @@ function* checkAutomation(brain: BrainModel, brainNames: ReadonlySet<string | un
       problem: 'the tier "none" runs nothing unattended',
       fix: 'set automation: "scheduled"',
     };
-  for (const operator of brain.operators.filter((one) => brainNames.has(one.replace(/^group:/, "")))) {
+  for (const operator of brain.operators.filter((one) => brainNames.has(nameOfPrincipal(one)))) {
     yield {
       construct,
       field: "operators",

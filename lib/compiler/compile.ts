@@ -7,7 +7,7 @@ import { LIMITS } from "../model/limits";
 import type { ApiModel, BrainModel, GrantModel, Model, MonitorModel, ProjectModel } from "../model/model";
 import { apiName, apiProps } from "../model/network-schema";
 import { parse } from "../model/parse";
-import { isWithin } from "../model/paths";
+import { overlaps } from "../model/paths";
 import { brainPodProps } from "../model/pod-schema";
 import { policyProps } from "../model/policy-schema";
 import { brainProps, grantProps, installProps, projectProps } from "../model/schema";
@@ -135,9 +135,7 @@ function compileMonitor([first, ...others]: readonly Entry[], root: string, faul
   const construct = label("MonitorService", id);
   const props = parse(monitorProps, given, construct, faults) ?? monitorProps.parse({});
   const watch = unique(props.watch.map((path) => posix.resolve(root, path))).sort();
-  for (const path of watch.filter((one) =>
-    ["/proc", "/sys", "/dev"].some((tree) => isWithin(one, tree) || isWithin(tree, one)),
-  )) {
+  for (const path of watch.filter((one) => ["/proc", "/sys", "/dev"].some((tree) => overlaps(one, tree)))) {
     faults.push({
       construct,
       field: "watch",

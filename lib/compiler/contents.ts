@@ -1,7 +1,7 @@
 import { parseDocument } from "yaml";
 import type * as z from "zod/mini";
 import { mapValues, sortedKeys } from "../model/collections";
-import { quoted } from "../model/faults";
+import { type Flaw, quoted } from "../model/faults";
 import type { Contents, FileTool } from "../model/model";
 import { ancestorsOf } from "../model/paths";
 import type { brainProps } from "../model/schema";
@@ -10,41 +10,47 @@ import { contentOf } from "../model/stored-file";
 import type { Content, StoredFile } from "../model/tool-schema";
 
 type Kind = Exclude<keyof Contents, "memory">;
-type Flaw = [problem: string, fix: string] | undefined;
 
-function skillFlaw(name: string, files: readonly StoredFile[]): Flaw {
+function skillFlaw(name: string, files: readonly StoredFile[]): Flaw | undefined {
   const file = files.find(({ path }) => path === "SKILL.md");
-  if (!file) return ["has no SKILL.md", "add one, with its name in that letter case"];
+  if (!file) return { problem: "has no SKILL.md", fix: "add one, with its name in that letter case" };
   const head = /^---[ \t]*\n([^]*?)\n---/.exec(contentOf(file).toString())?.[1] ?? "";
   const matter = parseDocument(head);
   const [description, own = name] = ["description", "name"].map((key): unknown => matter.get(key));
   // Codex passes over such a skill without a word.
   if (typeof description !== "string" && !/^description: +\S/m.test(head))
-    return ["has no description", "start SKILL.md with the lines ---, name: …, description: … and ---"];
+    return { problem: "has no description", fix: "start SKILL.md with the lines ---, name: …, description: … and ---" };
   return String(own) === name
     ? undefined
-    : [`calls itself ${quoted(String(own))}`, "give it the same name in both places"];
+    : { problem: `calls itself ${quoted(String(own))}`, fix: "give it the same name in both places" };
 }
 
-function scriptFlaw(name: string, [file, ...others]: readonly StoredFile[]): Flaw {
-  if (file?.path !== name || others.length > 0) return ["is not one file", "name the script itself"];
-  return file.executable ? undefined : ["does not start with #!", "name its interpreter, as in #!/bin/sh"];
+function scriptFlaw(name: string, [file, ...others]: readonly StoredFile[]): Flaw | undefined {
+  if (file?.path !== name || others.length > 0) return { problem: "is not one file", fix: "name the script itself" };
+  return file.executable
+    ? undefined
+    : { problem: "does not start with #!", fix: "name its interpreter, as in #!/bin/sh" };
 }
 
-function treeFlaw(files: readonly StoredFile[]): Flaw {
+function treeFlaw(files: readonly StoredFile[]): Flaw | undefined {
   const paths = new Set(files.map(({ path }) => `/${path}`));
-  if (paths.size === 0) return ["holds no files", "check the path"];
+  if (paths.size === 0) return { problem: "holds no files", fix: "check the path" };
   const clashes =
     paths.size < files.length || [...paths].some((path) => ancestorsOf(path).some((one) => paths.has(one)));
-  return clashes ? ["names a path twice", "keep one"] : undefined;
+  return clashes ? { problem: "names a path twice", fix: "keep one" } : undefined;
 }
 
 /** Takes the files of a brain's tools into the model, so that a target needs nothing but the model. */
 export function compileContents(props: z.output<typeof brainProps>, reader: SourceReader): Contents {
-  const read = (field: string, given: Content, only?: string, flawOf?: (files: StoredFile[]) => Flaw): StoredFile[] => {
+  const read = (
+    field: string,
+    given: Content,
+    only?: string,
+    flawOf?: (files: StoredFile[]) => Flaw | undefined,
+  ): StoredFile[] => {
     const files = reader.content(field, given, only ?? "index.md", only !== undefined);
     const flaw = files && (treeFlaw(files) ?? flawOf?.(files));
-    if (flaw) reader.complain(field, ...flaw);
+    if (flaw) reader.complain(field, flaw.problem, flaw.fix);
     return files ?? [];
   };
   const tools = (

@@ -1,5 +1,6 @@
 import { CronExpressionParser } from "cron-parser";
 import { unique } from "../model/collections";
+import type { Flaw } from "../model/faults";
 
 const WEEKDAYS = ["Sun", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat"];
 const LONGEST_MONTHS = [31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31];
@@ -16,8 +17,7 @@ const FIELDS = ["minute", "hour", "dayOfMonth", "month", "dayOfWeek"] as const;
 const FIELD = /^([\d*,/-]|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|sun|mon|tue|wed|thu|fri|sat)+$/;
 const FORM = 'write minute, hour, day of month, month and day of week, as in "0 7 * * 1-5"';
 
-export type Translation =
-  { readonly calendar: string[]; readonly cron: string } | { readonly problem: string; readonly fix: string };
+export type Translation = { readonly calendar: string[]; readonly cron: string } | Flaw;
 
 /** The systemd calendar events that together fire exactly when the cron expression does, and its plainest form. */
 export function translateCron(expression: string): Translation {

@@ -9,26 +9,32 @@ import type { Entry } from "./entries";
 
 const DEFAULT_TIMEOUT = "1h";
 
-type Host = Pick<BrainModel, "automation" | "harness">;
+type Runner = Pick<BrainModel, "automation" | "harness">;
+
+/** What a job and a long task both need: a name, and a brain that may run alone. */
+export function checkUnattended(
+  construct: string,
+  id: string,
+  brain: Pick<BrainModel, "automation"> | undefined,
+  faults: Fault[],
+): void {
+  parse(jobName, id, construct, faults, "name");
+  if (brain?.automation !== "none") return;
+  const problem = 'the brain\'s tier is "none", which runs nothing unattended';
+  faults.push({ construct, field: "automation", problem, fix: 'set automation: "scheduled" on the brain' });
+}
 
 /** `brain` is undefined where its own props are at fault, and then judges nothing. */
 export function compileJob(
   brainName: string,
-  brain: Host | undefined,
+  brain: Runner | undefined,
   { id, props: given }: Entry,
   faults: Fault[],
 ): JobModel | undefined {
   const construct = jobLabel(brainName, id);
   const complain = (field: string, problem: string, fix: string): void =>
     void faults.push({ construct, field, problem, fix });
-  parse(jobName, id, construct, faults, "name");
-  if (brain?.automation === "none") {
-    complain(
-      "automation",
-      'the brain\'s tier is "none", which runs nothing unattended',
-      'set automation: "scheduled" on the brain',
-    );
-  }
+  checkUnattended(construct, id, brain, faults);
   const props = parse(jobProps, given, construct, faults);
   if (!props) return undefined;
   const { prompt, command, schedule } = props;

@@ -2,8 +2,7 @@ import { posix } from "node:path";
 import { flawsOf, type Holder, taskFlaws } from "../long-tasks/checks";
 import { SUPERVISOR } from "../long-tasks/protocol";
 import { readTaskFile } from "../long-tasks/task-file";
-import { jobName } from "../model/automation-schema";
-import { sortedDeep, unique } from "../model/collections";
+import { sortedDeep, unique, withoutUndefined } from "../model/collections";
 import { secondsOf } from "../model/duration";
 import { type Fault, taskLabel } from "../model/faults";
 import { definition as definitionSchema } from "../model/long-task-definition";
@@ -14,6 +13,7 @@ import { SourceReader, type Sources } from "../model/sources";
 import type { Layout } from "../posture/layout";
 import { controllerFolder } from "../workspace/long-task-installer";
 import type { Entry } from "./entries";
+import { checkUnattended } from "./jobs";
 
 const DEFAULT_HOURS = 24;
 
@@ -33,11 +33,7 @@ export function compileTask(
 ): JobModel | undefined {
   const construct = taskLabel(brainName, id);
   const reader = new SourceReader(sources, construct, faults);
-  parse(jobName, id, construct, faults, "name");
-  if (brain?.automation === "none") {
-    const problem = 'the brain\'s tier is "none", which runs nothing unattended';
-    reader.complain("automation", problem, 'set automation: "scheduled" on the brain');
-  }
+  checkUnattended(construct, id, brain, faults);
   const props = parse(taskProps, given, construct, faults);
   if (!props) return undefined;
   const { file, task: typed, goals, knowledge, plugins, source, dashboard, ...job } = props;
@@ -45,8 +41,7 @@ export function compileTask(
   const filed = file === undefined ? {} : readTaskFile(file, reader);
   if (!filed) return undefined;
 
-  const overrides = Object.entries(typed ?? {}).filter(([, value]) => value !== undefined);
-  const whole = { id: id.slice(0, 63), name: id, ...filed, ...Object.fromEntries(overrides) };
+  const whole = { id: id.slice(0, 63), name: id, ...filed, ...withoutUndefined(typed ?? {}) };
   for (const flaw of flawsOf(definitionSchema, whole, "task")) reader.complain(...flaw);
   const definition = definitionSchema.safeParse(whole).data;
   if (!definition) return undefined;

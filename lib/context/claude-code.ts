@@ -1,4 +1,5 @@
 import { basename, dirname, join, resolve } from "node:path";
+import { unique } from "../model/collections";
 import { markdownLines } from "../model/lines";
 import { ancestorsOf, isWithin } from "../model/paths";
 import type { Loaded, Loading, Remark } from "./cost";
@@ -57,7 +58,7 @@ export function claudeCodeLoads(folder: string, home: string): Loading {
   const own = join(home, ".claude");
   for (const path of [`${MANAGED}/CLAUDE.md`, ...rulesIn(`${MANAGED}/.claude/rules`)]) load(path, 0);
   for (const path of [`${own}/CLAUDE.md`, ...rulesIn(`${own}/rules`)]) load(path, 1);
-  const folders = [...new Set(["/", ...ancestorsOf(folder), folder])];
+  const folders = unique(["/", ...ancestorsOf(folder), folder]);
   const named = (one: string): string[] =>
     ["CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"].map((name) => join(one, name));
   const hasOwnKind = folders.flatMap(named).some((path) => path !== `${own}/CLAUDE.md` && readFile(path));

@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { unique } from "../model/collections";
 import { ancestorsOf } from "../model/paths";
 import { CODEX_LIMIT } from "../workspace/harnesses/codex";
 import type { Loaded, Loading, Remark } from "./cost";
@@ -15,7 +16,7 @@ function fileIn(folder: string, level: number): Loaded[] {
 
 /** What `codex` loads in a folder: a file for each folder from the repository's top down, and no imports. */
 export function codexLoads(folder: string, home: string): Loading {
-  const folders = [...new Set(["/", ...ancestorsOf(folder), folder])];
+  const folders = unique(["/", ...ancestorsOf(folder), folder]);
   const top = folders.filter((one) => existsSync(join(one, ".git"))).at(-1) ?? folder;
   const [files, remarks]: [Loaded[], Remark[]] = [fileIn(join(home, ".codex"), 1), []];
   let room = CODEX_LIMIT;

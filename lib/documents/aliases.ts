@@ -1,7 +1,7 @@
 import { type Alias, isAlias, isMap, isScalar, isSeq, type Node } from "yaml";
 import { MEGABYTE } from "../files/text";
 
-export const LARGEST_EXPANSION = 32 * MEGABYTE;
+const LARGEST_EXPANSION = 32 * MEGABYTE;
 export const DEEPEST = 64;
 export const TOO_DEEP = { problem: `is nested more than ${DEEPEST} deep`, fix: "flatten it" };
 /** What a value counts for beside its text, so that many small ones are bounded too. */

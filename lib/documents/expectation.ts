@@ -1,6 +1,6 @@
 import type { JSONSchema } from "zod/v4/core";
-import { booleanOf, folded } from "../files/text";
 import { groupBy } from "../model/collections";
+import { booleanOf, folded } from "./spelling";
 
 type Shape = JSONSchema.JSONSchema;
 

@@ -1,9 +1,10 @@
 import { CsvError, type Info, parse } from "csv-parse/sync";
 import { closest, distance } from "fastest-levenshtein";
-import { booleanOf, folded, GARBLED, isGarbled, readText } from "../files/text";
+import { GARBLED, isGarbled, readText } from "../files/text";
 import { hostFields } from "../fleet/inventory";
 import { type Fault, label, quoted, refuse } from "../model/faults";
 import type { HostEntries, HostEntry } from "./host-entries";
+import { booleanOf, folded } from "./spelling";
 import type { Spot } from "./spots";
 
 const FIELDS = ["name", ...Object.keys(hostFields).filter((field) => field !== "params")];

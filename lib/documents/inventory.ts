@@ -1,6 +1,7 @@
 import * as z from "zod/mini";
 import { hostFields, hostName, type InventoryHost } from "../fleet/inventory";
 import { checkHostCount } from "../fleet/rollout";
+import { withoutUndefined } from "../model/collections";
 import { type Fault, label, refuse, refuseAny } from "../model/faults";
 import { anything, parse, props } from "../model/parse";
 import type { HostEntries } from "./host-entries";
@@ -48,7 +49,7 @@ export function readInventory(file: string): { hosts: InventoryHost[]; warnings:
       parse(hostName, name, label("Host", name), found, "name");
       return parse(hostProps, fields, label("Host", name), found);
     });
-    const set = Object.fromEntries(Object.entries(own ?? {}).filter(([, value]) => value !== undefined));
+    const set = withoutUndefined(own ?? {});
     return { name, ...defaults, ...set, params: { ...defaults?.params, ...own?.params }, place: spot.place };
   });
   refuseAny(faults);

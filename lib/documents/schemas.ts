@@ -3,13 +3,13 @@ import { hostFields } from "../fleet/inventory";
 import { jobProps, monitorProps } from "../model/automation-schema";
 import { identifier } from "../model/fields";
 import { taskProps } from "../model/long-task-schema";
+import { SCHEMA_VERSION } from "../model/model";
 import { apiProps } from "../model/network-schema";
 import { must, props } from "../model/parse";
 import { brainPodProps } from "../model/pod-schema";
 import { policyProps } from "../model/policy-schema";
 import { brainProps, grantProps, installProps, projectProps } from "../model/schema";
 import { teamProps } from "../model/team-schema";
-import { SCHEMA_VERSION } from "../workspace/load-line";
 
 const byName = (entry: z.ZodMiniType): z.ZodMiniType => z.optional(z.record(z.string(), entry));
 

@@ -1,16 +1,12 @@
-import { own } from "../model/collections";
+import { isRecord, own } from "../model/collections";
 import type { Fault } from "../model/faults";
 import { anything, parse, props } from "../model/parse";
 
 export type Section = Record<string, unknown>;
 
-function isSection(value: unknown): value is Section {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
-
 /** The entries of a map that users fill with names. */
 export function namedEntries(value: unknown, construct: string, field: string, faults: Fault[]): [string, unknown][] {
-  if (value === undefined || isSection(value)) return Object.entries(value ?? {});
+  if (value === undefined || isRecord(value)) return Object.entries(value ?? {});
   faults.push({ construct, field, problem: "is not a map", fix: "write each as NAME: with its props below it" });
   return [];
 }
@@ -18,6 +14,6 @@ export function namedEntries(value: unknown, construct: string, field: string, f
 /** A map with only these keys. Any other is a fault, and is left out so that the rest can still be checked. */
 export function knownKeys(keys: readonly string[], value: unknown, construct: string, faults: Fault[]): Section {
   parse(props(Object.fromEntries(keys.map((key) => [key, anything]))), value, construct, faults);
-  const given = isSection(value) ? value : {};
+  const given = isRecord(value) ? value : {};
   return Object.fromEntries(keys.flatMap((key) => (own(given, key) === undefined ? [] : [[key, given[key]]])));
 }

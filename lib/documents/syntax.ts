@@ -2,7 +2,7 @@ import { Composer, type CST, type Document, Lexer, type LineCounter, Parser } fr
 import { DEEPEST, TOO_DEEP } from "./aliases";
 
 /** Words, marks, runs of spaces and line ends. The parser keeps an object for each, so this bounds its memory. */
-export const MOST_TOKENS = 4_000_000;
+const MOST_TOKENS = 4_000_000;
 
 /** For what pasted text brings along, which the parser's messages do not name. */
 const FIXES: readonly [RegExp, string][] = [

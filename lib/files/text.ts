@@ -1,6 +1,6 @@
 import { readFileSync, statSync } from "node:fs";
 import { decode } from "whatwg-encoding";
-import { type Fault, refuse } from "../model/faults";
+import { type Flaw, refuse } from "../model/faults";
 
 export const MEGABYTE = 1024 * 1024;
 export const LARGEST_FILE = 8 * MEGABYTE;
@@ -21,14 +21,4 @@ export function isGarbled(value: string): boolean {
   return value.includes("\uFFFD");
 }
 
-export const GARBLED: Pick<Fault, "problem" | "fix"> = { problem: "is not in UTF-8", fix: "save the file as UTF-8" };
-
-/** The same for `hostKey`, `host_key` and `Host Key`. */
-export function folded(name: string): string {
-  return name.toLowerCase().replace(/[\s_-]/g, "");
-}
-
-export function booleanOf(word: string): boolean | undefined {
-  if (/^(true|yes|on|y|1)$/i.test(word)) return true;
-  return /^(false|no|off|n|0)$/i.test(word) ? false : undefined;
-}
+export const GARBLED: Flaw = { problem: "is not in UTF-8", fix: "save the file as UTF-8" };

@@ -4,7 +4,7 @@ import { type Model, paramNames } from "../model/model";
 import { select, type Selector } from "../model/selection";
 import { type AnyHost, hostFault, MOST_HOSTS } from "./inventory";
 
-export const DEFAULT_BATCH_SIZE = 5;
+const DEFAULT_BATCH_SIZE = 5;
 
 export interface Assignment<Host> {
   /** With its address filled in, and its params named as the declaration names them. */

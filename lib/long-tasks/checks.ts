@@ -7,20 +7,20 @@ import type { TaskModel } from "../model/long-task-schema";
 import type { BrainModel, Model } from "../model/model";
 import { parse } from "../model/parse";
 import { isWithin } from "../model/paths";
-import { type Flaw, goalFlaws } from "./goals";
+import { goalFlaws, type TaskFlaw } from "./goals";
 
 export type Holder = Pick<BrainModel, "grants"> & Record<"knowledge" | "secrets", object>;
 
 const given = (value: unknown): boolean => value !== undefined && value !== null;
 
 /** The faults of a part of a task, with their fields named from its top. */
-export function flawsOf(schema: z.ZodMiniType, value: unknown, at: string): Flaw[] {
+export function flawsOf(schema: z.ZodMiniType, value: unknown, at: string): TaskFlaw[] {
   const faults: Fault[] = [];
   parse(schema, value, "", faults, "");
   return faults.map(({ field, problem, fix }) => [field === "" ? at : `${at}.${field}`, problem, fix]);
 }
 
-function* kindFlaws({ definition: { strategy, agent, milestone_validators }, plugins }: TaskModel): Iterable<Flaw> {
+function* kindFlaws({ definition: { strategy, agent, milestone_validators }, plugins }: TaskModel): Iterable<TaskFlaw> {
   type Part = [kinds: Record<string, z.ZodMiniType>, at: string, kind: string, settingsAt: string, settings: unknown];
   const parts: Part[] = [
     [STRATEGIES, "task.strategy.kind", strategy.kind, "task.strategy.config", strategy.config],
@@ -40,7 +40,7 @@ function* kindFlaws({ definition: { strategy, agent, milestone_validators }, plu
 }
 
 /** What HorizonX would take without a word, and then not do. */
-function* ignored(definition: Definition, secrets: object): Iterable<Flaw> {
+function* ignored(definition: Definition, secrets: object): Iterable<TaskFlaw> {
   const { environment = {}, resources = {}, hitl = {}, agent, workspace, milestone_validators = [] } = definition;
   const contained: [string, string] = [
     "HorizonX starts no container",
@@ -53,7 +53,7 @@ function* ignored(definition: Definition, secrets: object): Iterable<Flaw> {
   const hasNoCost = ["codex", "custom"].includes(agent.type);
   const { notification_type: channel = "console" } = hitl;
   // prettier-ignore
-  const rows: [applies: unknown, ...Flaw][] = [
+  const rows: [applies: unknown, ...TaskFlaw][] = [
     [(environment.type ?? "local") !== "local", "environment.type", ...contained],
     [given(environment.image), "environment.image", ...contained],
     [environment.mounts, "environment.mounts", ...contained],
@@ -80,7 +80,7 @@ function* ignored(definition: Definition, secrets: object): Iterable<Flaw> {
   for (const [applies, field, problem, fix] of rows) if (applies) yield [`task.${field}`, problem, fix];
 }
 
-function* permissionFlaws({ agent: { extra = {} } }: Definition): Iterable<Flaw> {
+function* permissionFlaws({ agent: { extra = {} } }: Definition): Iterable<TaskFlaw> {
   if (extra.allow_unsafe_permissions === true) return;
   for (const key of ["permission_mode", "extra_args"]) {
     if (!/bypassPermissions|--dangerously-/.test(JSON.stringify(extra[key] ?? ""))) continue;
@@ -89,7 +89,11 @@ function* permissionFlaws({ agent: { extra = {} } }: Definition): Iterable<Flaw>
   }
 }
 
-function* repositoryFlaws({ repository }: Definition, { grants }: Holder, projects: Model["projects"]): Iterable<Flaw> {
+function* repositoryFlaws(
+  { repository }: Definition,
+  { grants }: Holder,
+  projects: Model["projects"],
+): Iterable<TaskFlaw> {
   if (!repository) return;
   const { path, url } = repository;
   const held = (folder: string): BrainModel["grants"] => grants.filter((grant) => isWithin(folder, grant.path));
@@ -109,7 +113,7 @@ function* repositoryFlaws({ repository }: Definition, { grants }: Holder, projec
 }
 
 /** `brain.secrets` are all that the task is handed. */
-export function* taskFlaws(task: TaskModel, brain: Holder, projects: Model["projects"]): Iterable<Flaw> {
+export function* taskFlaws(task: TaskModel, brain: Holder, projects: Model["projects"]): Iterable<TaskFlaw> {
   const { definition, goals, knowledge } = task;
   yield* kindFlaws(task);
   yield* ignored(definition, brain.secrets);

@@ -3,7 +3,7 @@ import { groupBy, unique } from "../model/collections";
 import { quoted } from "../model/faults";
 import type { Goal } from "../model/long-task-schema";
 
-export type Flaw = [field: string, problem: string, fix: string];
+export type TaskFlaw = [field: string, problem: string, fix: string];
 
 const ROOT = "g.root";
 
@@ -39,7 +39,7 @@ function cycleAmong(ids: readonly string[], next: (id: string) => string[]): str
   return firstOf(ids, []);
 }
 
-export function* goalFlaws(goals: readonly Goal[]): Iterable<Flaw> {
+export function* goalFlaws(goals: readonly Goal[]): Iterable<TaskFlaw> {
   const ids = unique([ROOT, ...goals.map(({ id }) => id)]);
   for (const [index, { id, parent_id, depends_on }] of goals.entries()) {
     const at = `goals[${index}]`;

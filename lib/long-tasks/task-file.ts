@@ -1,4 +1,5 @@
 import { parse, type Tags } from "yaml";
+import { isRecord } from "../model/collections";
 import type { SourceReader } from "../model/sources";
 
 /** HorizonX reads YAML 1.1, where 1_000 is a number and `no` is false. But for it `n`, a validator's key, is text. */
@@ -20,7 +21,7 @@ export function readTaskFile(file: string, reader: SourceReader): object | undef
     const reason = (error as Error).message.replace(/:?\n[^]*/, "");
     return reader.complain("file", `is not valid YAML: ${reason}`, "correct it");
   }
-  return typeof value === "object" && value !== null && !Array.isArray(value)
+  return isRecord(value)
     ? value
     : reader.complain("file", "is not a map of names to values", "name a task.yaml of HorizonX");
 }

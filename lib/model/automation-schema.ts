@@ -1,6 +1,7 @@
 import * as z from "zod/mini";
 import { secondsOf } from "./duration";
 import * as field from "./fields";
+import { command } from "./fields";
 import { must, mustQuietly, props } from "./parse";
 import { isWebhook } from "./urls";
 
@@ -43,16 +44,6 @@ const timeZone = z.string().check(
   // Only the letter case is corrected: the canonical name may be one that the host has dropped.
   z.overwrite((zone) => [knownZone(zone)].find((known) => known?.toLowerCase() === zone.toLowerCase()) ?? zone),
 );
-
-export const command = z
-  .array(field.text)
-  .check(
-    mustQuietly(
-      (argv: string[]) => (argv[0] ?? "") !== "" && Buffer.byteLength(argv.join(" ")) <= 100_000,
-      "names no program, or is longer than 100,000 bytes",
-      'give ["program", "argument", …]',
-    ),
-  );
 
 export const secretUses = z._default(
   z.record(

@@ -47,3 +47,12 @@ export function sortedDeep<T>(value: T): T {
   if (Array.isArray(value)) return value.map(sortedDeep) as T;
   return mapValues(sortedKeys(value as Record<string, unknown>), sortedDeep) as T;
 }
+
+export function isRecord(value: unknown): value is Record<string, unknown> {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+/** So that spreading it hides no earlier value. */
+export function withoutUndefined<T extends object>(value: T): T {
+  return Object.fromEntries(Object.entries(value).filter(([, item]) => item !== undefined)) as T;
+}

@@ -1,9 +1,9 @@
 import * as z from "zod/mini";
 import * as field from "./fields";
+import { named } from "./fields";
 import { withUnixLines } from "./lines";
 import { memberOf } from "./members";
 import { must, mustQuietly, props } from "./parse";
-import { named } from "./tool-schema";
 
 export const prose = z.union([field.text.check(z.overwrite(withUnixLines)), props({ file: field.sentence })], {
   error: 'give text, or { file: "path" }',

@@ -1,6 +1,7 @@
 import { isIP } from "node:net";
 import { domainToASCII } from "node:url";
 import { own } from "./collections";
+import type { Flaw } from "./faults";
 import { addressText, type Range, rangeOf } from "./ranges";
 
 export type Ports = readonly [first: number, last: number];
@@ -22,12 +23,7 @@ export interface Addressed {
 
 export type Destination = Named | Addressed;
 
-export interface Flaw {
-  readonly problem: string;
-  readonly fix: string;
-}
-
-export const PRESETS: Readonly<Record<string, readonly string[]>> = {
+const PRESETS: Readonly<Record<string, readonly string[]>> = {
   anthropic: ["api.anthropic.com"],
   github: ["github.com", "*.github.com", "*.githubusercontent.com"],
   npm: ["*.npmjs.org"],
@@ -48,7 +44,7 @@ const portText = ([first, last]: Ports): string => (first === last ? `${first}` 
 
 export function destinationText(one: Destination): string {
   const host = "name" in one ? one.name : one.cidr.replace(one.range.family === 4 ? /\/32$/ : /\/128$/, "");
-  return one.ports ? `${host.includes(":") ? `[${host}]` : host}:${portText(one.ports)}` : host;
+  return one.ports ? `${bracketed(host)}:${portText(one.ports)}` : host;
 }
 
 export function portList({ ports }: Destination): string[] {
@@ -88,9 +84,9 @@ export function parseEgress(given: string): Destination[] | Flaw {
   if (text.includes("://")) return urlFlaw(text);
 
   const isBareV6 = isIP(text.split("/")[0] ?? "") === 6;
-  const [, bracketed, plain, first, last = first] =
+  const [, inBrackets, plain, first, last = first] =
     /^(?:\[(.+)\]|([^:]+))(?::(\d{1,5})(?:-(\d{1,5}))?)?$/.exec(text) ?? [];
-  const host = isBareV6 ? text : (bracketed ?? plain ?? "");
+  const host = isBareV6 ? text : (inBrackets ?? plain ?? "");
   const ports = first === undefined ? undefined : ([Number(first), Number(last)] as const);
   if (ports && !(ports[0] >= 1 && ports[0] <= ports[1] && ports[1] <= 65535))
     return { problem: "has no such port", fix: "use 1 to 65535" };
@@ -99,7 +95,7 @@ export function parseEgress(given: string): Destination[] | Flaw {
   if (/[/@]/.test(text)) return urlFlaw(text);
 
   const isWild = host.startsWith("*.");
-  const name = bracketed === undefined ? hostNameOf(isWild ? host.slice(2) : host) : undefined;
+  const name = inBrackets === undefined ? hostNameOf(isWild ? host.slice(2) : host) : undefined;
   if (name === undefined) return { problem: "is not a host name, an address or a range", fix: FORMS };
   if (name === "localhost" && !isWild)
     return ["127.0.0.1", "::1"].flatMap((one) => addressed(one, ports) as Addressed[]);
@@ -122,11 +118,5 @@ export function normalEgress(given: string): string {
 export const isNamed = (one: Destination): one is Named => "name" in one;
 export const isAddressed = (one: Destination): one is Addressed => "range" in one;
 
-/** Port 0 stands for the protocols that have no ports. */
-export function allowedPorts(one: Destination): Ports[] {
-  if (one.ports) return [one.ports];
-  return isNamed(one) ? [80, 443].map((port) => [port, port]) : [[0, 65535]];
-}
-
-export const coversName = (outer: Named, inner: Named): boolean =>
-  outer.name === inner.name || (outer.name.startsWith("*.") && inner.name.endsWith(outer.name.slice(1)));
+/** As it stands before a port. */
+export const bracketed = (host: string): string => (host.includes(":") ? `[${host}]` : host);

@@ -9,6 +9,9 @@ export interface Fault {
   readonly place?: string;
 }
 
+/** A fault as a parser sees it, before it is known whose field that was. */
+export type Flaw = Pick<Fault, "problem" | "fix">;
+
 export function formatFault({ construct, field, problem, fix, place }: Fault): string {
   return `${place === undefined ? "" : `${place}: `}${construct}, ${field}: ${problem}. Fix: ${fix}.`;
 }

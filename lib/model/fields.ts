@@ -130,3 +130,40 @@ export const variableName = z.string().check(
     "choose another name",
   ),
 );
+
+/** By name, in the form that `name` checks. */
+export const named = <Entry extends z.ZodMiniType>(
+  name: z.ZodMiniString,
+  entry: Entry,
+): z.ZodMiniDefault<z.ZodMiniRecord<z.ZodMiniString, Entry>> =>
+  z._default(
+    z
+      .record(name, entry)
+      .check(
+        mustQuietly(
+          (all: object) => Object.keys(all).length <= LIMITS.entries,
+          `has more than ${LIMITS.entries} entries`,
+          "keep fewer",
+        ),
+      ),
+    () => ({}),
+  );
+
+export const command = z
+  .array(text)
+  .check(
+    mustQuietly(
+      (argv: string[]) => (argv[0] ?? "") !== "" && Buffer.byteLength(argv.join(" ")) <= 100_000,
+      "names no program, or is longer than 100,000 bytes",
+      'give ["program", "argument", …]',
+    ),
+  );
+
+export const sshKey = z.string().check(
+  z.trim(),
+  mustQuietly(
+    (key) => /^(ssh|ecdsa|sk)-[\w@.-]+ AAAA[A-Za-z0-9+/]+={0,2}( [^\p{Cc}]*)?$/u.test(key),
+    "is not one SSH public key",
+    'give a line such as "ssh-ed25519 AAAA… comment"',
+  ),
+);

@@ -5,6 +5,7 @@ import type { TaskModel } from "./long-task-schema";
 import type { apiProps } from "./network-schema";
 import type { brainPodProps } from "./pod-schema";
 import type { policyProps } from "./policy-schema";
+import { nameOfPrincipal } from "./principals";
 import type { brainProps, grantProps, installProps, projectProps } from "./schema";
 import type { Teams } from "./team";
 import type { StoredFile } from "./tool-schema";
@@ -158,7 +159,8 @@ export function handedSecretNames(brain: BrainModel): string[] {
 /** The users and groups that rules and operators name, without their `user:` or `group:`. */
 export function namedPrincipals(model: Model, moreRules: readonly { principal?: string }[]): string[] {
   const ofRules = [...model.posture.rules, ...moreRules].flatMap(({ principal }) => principal ?? []);
-  return unique(
-    [...ofRules, ...model.brains.flatMap(({ operators }) => operators)].map((one) => one.replace(/^\w+:/, "")),
-  );
+  return unique([...ofRules, ...model.brains.flatMap(({ operators }) => operators)].map(nameOfPrincipal));
 }
+
+/** The version of a declaration's schema, and of its YAML form. */
+export const SCHEMA_VERSION = 1;

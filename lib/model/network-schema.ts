@@ -1,5 +1,6 @@
 import * as z from "zod/mini";
-import { type Flaw, normalEgress, parseEgress } from "./destinations";
+import { normalEgress, parseEgress } from "./destinations";
+import type { Flaw } from "./faults";
 import * as field from "./fields";
 import { LIMITS } from "./limits";
 import { withUnixLines } from "./lines";

@@ -106,7 +106,7 @@ function suggest(key: string, known: string[]): string {
 export const ENGINE_PLACEHOLDER =
   /Calling \[to(?:String|JSON)\] on an \[Output<T>\]|[$#&]\{TfToken\[|-8\.109\d+e\+298|-1\.888\d+e\+289/;
 
-export function isEngineOutput(value: unknown): boolean {
+function isEngineOutput(value: unknown): boolean {
   if (typeof value === "string" || typeof value === "number") return ENGINE_PLACEHOLDER.test(String(value));
   if (typeof value !== "object" || value === null) return false;
   const isToken = "resolve" in value && typeof value.resolve === "function";

@@ -34,9 +34,11 @@ const OS_TREES = [
 const OS_FOLDERS = ["/home", "/media", "/mnt", "/opt", "/srv", "/tmp", "/var/opt", "/var/tmp"];
 
 export function coversOs(path: string): boolean {
-  return OS_FOLDERS.includes(path) || OS_TREES.some((tree) => isWithin(path, tree) || isWithin(tree, path));
+  return OS_FOLDERS.includes(path) || OS_TREES.some((tree) => overlaps(path, tree));
 }
 
 export function isHomeFolder(path: string): boolean {
   return posix.dirname(path) === "/home";
 }
+
+export const overlaps = (one: string, other: string): boolean => isWithin(one, other) || isWithin(other, one);

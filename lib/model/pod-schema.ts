@@ -1,5 +1,5 @@
 import * as z from "zod/mini";
-import { command } from "./automation-schema";
+import { command } from "./fields";
 import * as field from "./fields";
 import { ENGINE_PLACEHOLDER, must, mustQuietly, props } from "./parse";
 import { canonicalQuantity, thousandthsOf } from "./quantity";

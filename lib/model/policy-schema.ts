@@ -1,9 +1,9 @@
 import * as z from "zod/mini";
-import { command, jobName, webhook } from "./automation-schema";
+import { jobName, webhook } from "./automation-schema";
+import { command, named } from "./fields";
 import * as field from "./fields";
 import { egressEntry } from "./network-schema";
 import { must, mustQuietly, props } from "./parse";
-import { named } from "./tool-schema";
 
 export const DOMAINS = ["local", "external", "comm"] as const;
 export const TARGET_CLASSES = ["normal", "secret", "financial", "physical", "identity"] as const;

@@ -1,6 +1,7 @@
 import * as z from "zod/mini";
 import * as field from "./fields";
 import { must, props } from "./parse";
+import { nameOfPrincipal } from "./principals";
 
 /** The vocabulary of `file_acl_hardening.toml`. */
 const rights = z.enum([
@@ -28,7 +29,7 @@ export const ruleOverride = props({
       .string()
       .check(
         must(
-          (principal) => field.accountName.safeParse(principal.replace(/^(user|group):/, "")).success,
+          (principal) => field.accountName.safeParse(nameOfPrincipal(principal)).success,
           "is not a principal",
           'write a group\'s name, or "user:NAME"',
         ),

@@ -1,18 +1,20 @@
 import { posix } from "node:path";
 import * as z from "zod/mini";
-import { command, secretUses } from "./automation-schema";
+import { secretUses } from "./automation-schema";
 import { contextBudget, harnessSettings, harnessVersions, prose, scopeShape } from "./context-schema";
+import { command, named, sshKey } from "./fields";
 import * as field from "./fields";
 import { LIMITS } from "./limits";
 import { HARNESS_NAMES } from "./members";
 import { egress } from "./network-schema";
-import { must, mustQuietly, props } from "./parse";
+import { must, props } from "./parse";
 import { coversOs, isHomeFolder } from "./paths";
 import { adminPodProps } from "./pod-schema";
 import { graph, graphBinding, loadLine, persona, tasks } from "./policy-schema";
 import { ruleOverride } from "./posture-schema";
+import { groupOfOperator } from "./principals";
 import { customFlags } from "./team-schema";
-import { named, toolShape } from "./tool-schema";
+import { toolShape } from "./tool-schema";
 import { LAST_UID } from "./uid";
 
 const root = field.path.check(
@@ -82,20 +84,11 @@ const operator = z
   .string()
   .check(
     must(
-      (name) => field.accountName.safeParse(name.replace(/^group:/, "")).success,
+      (name) => field.accountName.safeParse(groupOfOperator(name) ?? name).success,
       "is not an account or a group",
       'write an account\'s name, or "group:NAME"',
     ),
   );
-
-export const sshKey = z.string().check(
-  z.trim(),
-  mustQuietly(
-    (key) => /^(ssh|ecdsa|sk)-[\w@.-]+ AAAA[A-Za-z0-9+/]+={0,2}( [^\p{Cc}]*)?$/u.test(key),
-    "is not one SSH public key",
-    'give a line such as "ssh-ed25519 AAAA… comment"',
-  ),
-);
 
 const uid = z
   .int()

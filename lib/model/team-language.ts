@@ -45,10 +45,15 @@ export function plainTyped(text: string): string {
 }
 
 /** Every text of a team is one line, so that none can start a heading, a role or a fence in a team file. */
-export function oneLine(text: string): string {
+export function plainLine(text: string): string {
   return plainTyped(text).replace(/\s+/g, " ").trim();
 }
 
 export function sameName(a: string | undefined, b: string): boolean {
   return a?.toLowerCase() === b.toLowerCase();
+}
+
+/** `if fail` and `loop`, which look like flags but have text of their own. */
+export function isClause(flag: string): boolean {
+  return /^(if fail|loop)(?![^ :])/.test(flag);
 }

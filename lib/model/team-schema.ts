@@ -2,12 +2,12 @@ import * as z from "zod/mini";
 import { sentence, text } from "./fields";
 import { must, mustQuietly, props } from "./parse";
 import type { TeamStep } from "./team";
-import { isContext, oneLine, STANDARD_FLAGS, TEAM_LIMITS } from "./team-language";
+import { isClause, isContext, plainLine, STANDARD_FLAGS, TEAM_LIMITS } from "./team-language";
 
 const { nameLength, textLength, listLength, nesting, steps } = TEAM_LIMITS;
 
 const line = text.check(
-  z.overwrite(oneLine),
+  z.overwrite(plainLine),
   mustQuietly((value) => value !== "", "is empty", "write it, or leave it out"),
   mustQuietly((value) => value.length <= textLength, `is longer than ${textLength} characters`, "shorten it"),
   mustQuietly((value) => !value.includes("\uFFFD"), "is not in UTF-8", "save the file as UTF-8"),
@@ -32,7 +32,7 @@ const flagName = line.check(
     "is not a flag",
     `use up to ${nameLength} letters, digits, spaces and _ : = . / -`,
   ),
-  must((flag) => !/^(if fail|loop)(?![^ :])/.test(flag), "is not an inline flag", "give it as onFail or loop"),
+  must((flag) => !isClause(flag), "is not an inline flag", "give it as onFail or loop"),
 );
 
 /** Custom flags: name to meaning. */

@@ -1,27 +1,8 @@
 import * as z from "zod/mini";
-import { command } from "./automation-schema";
+import { command, named } from "./fields";
 import * as field from "./fields";
-import { LIMITS } from "./limits";
 import { must, mustQuietly, props } from "./parse";
-import { isWebhook } from "./urls";
-
-/** By name, in the form that `name` checks. */
-export const named = <Entry extends z.ZodMiniType>(
-  name: z.ZodMiniString,
-  entry: Entry,
-): z.ZodMiniDefault<z.ZodMiniRecord<z.ZodMiniString, Entry>> =>
-  z._default(
-    z
-      .record(name, entry)
-      .check(
-        mustQuietly(
-          (all: object) => Object.keys(all).length <= LIMITS.entries,
-          `has more than ${LIMITS.entries} entries`,
-          "keep fewer",
-        ),
-      ),
-    () => ({}),
-  );
+import { holdsCredential, isWebhook } from "./urls";
 
 const nameLike = (pattern: RegExp, fix: string): z.ZodMiniString =>
   z.string().check(must((name) => pattern.test(name), "is not a valid name here", fix));
@@ -58,7 +39,7 @@ export type Content = z.output<typeof contentProps>;
 const reason = field.sentence;
 const url = field.text.check(
   mustQuietly((text) => isWebhook(text) && !/\s|\$\{/.test(text), "is not an http or https URL", "give the whole URL"),
-  mustQuietly((text) => !/^\w+:\/\/[^/]*@/.test(text), "holds a credential", "remove it"),
+  mustQuietly((text) => !holdsCredential(text), "holds a credential", "remove it"),
 );
 
 const sha256 = z.string().check(

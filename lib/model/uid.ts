@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 
 /** Above the range that SSSD maps directory accounts into. */
-export const FIRST_UID = 2_000_200_000;
+const FIRST_UID = 2_000_200_000;
 export const LAST_UID = 2_147_000_000;
 
 /** Fixed, so that the ACLs on a disk keep their meaning under a new VM. */

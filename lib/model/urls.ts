@@ -1,5 +1,6 @@
 import { isIP } from "node:net";
-import { type Flaw, hostNameOf } from "./destinations";
+import { bracketed, hostNameOf } from "./destinations";
+import type { Flaw } from "./faults";
 
 export const METHODS = ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"] as const;
 
@@ -33,7 +34,7 @@ export function parseUpstream(text: string): Upstream | Flaw {
   const isLoopback = host === "localhost" || host === "::1" || (isIP(host) === 4 && host.startsWith("127."));
   if (!tls && !isLoopback)
     return { problem: "would carry the key in the clear", fix: "use https; only loopback may be plain HTTP" };
-  const authority = (isIP(host) === 6 ? `[${host}]` : host) + (url.port && `:${url.port}`);
+  const authority = bracketed(host) + (url.port && `:${url.port}`);
   return { tls, host, port: Number(url.port || (tls ? 443 : 80)), authority, path: url.pathname.replace(/\/$/, "") };
 }
 
@@ -44,3 +45,5 @@ export function isWebhook(url: string): boolean {
     return false;
   }
 }
+
+export const holdsCredential = (url: string): boolean => /^\w+:\/\/[^/]*@/.test(url);

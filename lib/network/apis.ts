@@ -9,7 +9,7 @@ type Defaults = Pick<ApiModel, "upstream" | "header" | "valuePrefix" | "methods"
   readonly urlSuffix?: string;
 };
 
-export const API_PRESETS = {
+const API_PRESETS = {
   anthropic: {
     upstream: "https://api.anthropic.com",
     header: "x-api-key",

@@ -1,4 +1,6 @@
 import { isIP } from "node:net";
+import { unique } from "../model/collections";
+import { bracketed } from "../model/destinations";
 import { BRAND } from "../posture/layout";
 import type { BrainNetwork, Gateway } from "./brain-network";
 
@@ -43,7 +45,7 @@ function serverOf(brain: string, { name, upstream: { tls, host, port }, ca }: Ga
   const isListed = site.hosts.replace(/#.*/g, "").toLowerCase().split(/\s+/).includes(host);
   const authorities = ca === undefined ? site.authorities : site.caFileOf(brain, name);
   return [
-    `server upstream ${isIP(host) === 6 ? `[${host}]` : host === "localhost" ? "127.0.0.1" : host}:${port} init-addr libc,none`,
+    `server upstream ${host === "localhost" ? "127.0.0.1" : bracketed(host)}:${port} init-addr libc,none`,
     ...(isIP(host) || isListed || host === "localhost" ? [] : ["resolvers system resolve-prefer ipv4"]),
     ...(tls ? [`ssl verify required ca-file ${authorities} verifyhost ${host}`] : []),
     ...(tls && !isIP(host) ? [`sni str(${host})`] : []),
@@ -54,9 +56,7 @@ function sectionOf(brain: string, gateway: Gateway, site: GatewaySite): string {
   const { name, upstream, header, token, methods, paths, requestsPerMinute: limit } = gateway;
   const refuse = (status: number, why: string, condition: string): string =>
     `http-request deny deny_status ${status} content-type application/json string '{"error":{"type":"permission_error","message":"${BRAND}: ${why}"}}' ${condition}`;
-  const carriers = [...new Set([header, "authorization", "x-api-key"])].map(
-    (one) => `{ req.fhdr(${one}) -m end ${token} }`,
-  );
+  const carriers = unique([header, "authorization", "x-api-key"]).map((one) => `{ req.fhdr(${one}) -m end ${token} }`);
   const prefixes = paths.map((path) => path.replace(/\/$/, ""));
   // In base64, no key can end a line or start a directive.
   const value = Buffer.from(gateway.valuePrefix + gateway.key).toString("base64");

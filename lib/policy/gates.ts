@@ -1,13 +1,15 @@
 import { destinationText } from "../model/destinations";
 import { quoted } from "../model/faults";
 import { type BrainModel, handedSecretNames, type Model } from "../model/model";
-import { isWithin } from "../model/paths";
+import { isWithin, overlaps } from "../model/paths";
 import type { Gate } from "../model/policy-schema";
+import { nameOfPrincipal } from "../model/principals";
+import { fitsOneOf } from "../network/coverage";
 import { workspaceOf } from "../posture/layout";
 import { RIGHTS, WRITE } from "../posture/rights";
 import { BRAINS, type Rule } from "../posture/rules";
-import { overlaps, pathOf } from "./graph";
-import { destinationsIn, hasOpenEgress, isCovered, reachOf } from "./reach";
+import { pathOf } from "./graph";
+import { destinationsIn, hasOpenEgress, networkReachOf } from "./reach";
 import { toolsUnder } from "./verdicts";
 
 function* openings(
@@ -19,7 +21,7 @@ function* openings(
     yield { path, writes: access === "write", spreads: true, by: `its grant ${quoted(id)}` };
   const groups = [brain.name, ...(brain.directoryAccount?.groups ?? [])];
   for (const { name, principal, paths, rights, recursive } of rules) {
-    if (RIGHTS[rights] === 0 || !(principal === BRAINS || groups.includes(principal.replace(/^\w+:/, "")))) continue;
+    if (RIGHTS[rights] === 0 || !(principal === BRAINS || groups.includes(nameOfPrincipal(principal)))) continue;
     for (const path of paths.filter((one) => !isWithin(one, workspaceOf(root, brain.name))))
       yield {
         path,
@@ -44,9 +46,9 @@ export function* breachesOf(model: Model, brain: BrainModel, gate: Gate, rules: 
         if (spreads ? overlaps(path, closed) : isWithin(path, closed)) yield `reaches ${quoted(place)} through ${by}`;
     }
   } else if ("reachesOnly" in gate) {
-    const [allowed, { known, params }] = [destinationsIn(gate.reachesOnly), reachOf(brain)];
+    const [allowed, { known, params }] = [destinationsIn(gate.reachesOnly), networkReachOf(brain)];
     if (brain.egress === undefined && hasOpenEgress(brain)) yield "has no egress, and so reaches any host";
-    for (const one of known) if (!isCovered(one, allowed)) yield `reaches ${quoted(destinationText(one))}`;
+    for (const one of known) if (!fitsOneOf(one, allowed)) yield `reaches ${quoted(destinationText(one))}`;
     for (const param of params) yield `reaches what the param ${quoted(param)} holds, which cannot be known here`;
   } else if (toolsUnder(model, gate).length === 0) yield "is held to a verdict that matches no tool of the graph";
   else if (brain.harness !== "claude-code") yield "runs a harness that takes no permission rules";

@@ -4,9 +4,10 @@ import { label, quoted, workLabel } from "../model/faults";
 import { type BrainModel, type Model, routesOf } from "../model/model";
 import { groupsOf } from "../model/model-groups";
 import { isWithin } from "../model/paths";
+import { sharesHost } from "../network/coverage";
 import { type Kind, KINDS, nodesOf, pathOf, storesOf } from "./graph";
 import type { Invariant, Violation } from "./invariant";
-import { destinationsIn, reachOf, sharesHost } from "./reach";
+import { destinationsIn, networkReachOf } from "./reach";
 import { isVerdict } from "./verdicts";
 
 const has = ({ graph }: Model, kind: Kind, id: string): boolean => Object.hasOwn(graph[kind], id);
@@ -76,7 +77,7 @@ export function servicesOf({ graphBinding }: Model, brain: BrainModel): string[]
       ([, { hosts, api, mcpServer }]) =>
         brain.apis.some(({ name }) => name === api) ||
         own(brain.mcpServers, mcpServer ?? "") ||
-        destinationsIn(hosts).some((host) => reachOf(brain).known.some((one) => sharesHost(one, host))),
+        destinationsIn(hosts).some((host) => networkReachOf(brain).known.some((one) => sharesHost(one, host))),
     )
     .map(([id]) => id);
 }

@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import type { BrainModel, Model } from "../model/model";
-import { isWithin } from "../model/paths";
+import { overlaps } from "../model/paths";
 import { layoutOf } from "../posture/layout";
 
 export const KINDS = ["services", "stores", "tools", "channels", "jobs", "threads"] as const;
@@ -16,8 +16,6 @@ export function nodesOf({ graph }: Model): GraphNode[] {
 export function pathOf({ root, graphBinding: { stores } }: Model, place: string): string {
   return posix.resolve(layoutOf(root).projects, Object.hasOwn(stores, place) ? (stores[place]?.path ?? place) : place);
 }
-
-export const overlaps = (one: string, other: string): boolean => isWithin(one, other) || isWithin(other, one);
 
 /** The stores of which a brain is granted all or a part. */
 export function storesOf(model: Model, { grants }: BrainModel): string[] {

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Model } from "../model/model";
 import { isWithin } from "../model/paths";
+import { nameOfPrincipal } from "../model/principals";
 import { layoutOf, SELF_SERVICE_AREAS } from "./layout";
 import { EXECUTE, READ, RIGHTS, WRITE } from "./rights";
 import { BRAINS, HUMANS, type Rule } from "./rules";
@@ -36,7 +37,7 @@ function byWidening(before: Rule | undefined, rule: Rule, model: Model): string 
   if (rights & WRITE && [layout.system, ...layout.canon].some(touches)) {
     return "only root writes the system layer and the canon";
   }
-  const name = rule.principal.replace(/^\w+:/, "");
+  const name = nameOfPrincipal(rule.principal);
   const brainGroups = model.brains.flatMap((brain) => [brain.name, ...(brain.directoryAccount?.groups ?? [])]);
   if (rule.principal === BRAINS || name === model.directoryGroups.brains || brainGroups.includes(name)) {
     return "a brain reaches only its workspace, the shared tools and its grants";

@@ -1,4 +1,5 @@
 import { posix } from "node:path";
+import { withoutUndefined } from "../model/collections";
 import { type Fault, label, quoted } from "../model/faults";
 import type { Model } from "../model/model";
 import { coversOs, isBelow, isWithin } from "../model/paths";
@@ -17,10 +18,9 @@ export function mergePosture(model: Model, fromFile: readonly RuleOverride[] = [
     const given = {
       ...rest,
       paths: path === undefined ? undefined : [path].flat().map((one) => expand(one, layout)),
-      principal: principal && ((principal.includes(":") ? principal : `group:${principal}`) as Principal),
+      principal: (principal && (principal.includes(":") ? principal : `group:${principal}`)) as Principal | undefined,
     };
-    const fields = Object.entries(given).filter(([, value]) => value !== undefined);
-    merged.set(rest.name, { ...merged.get(rest.name), ...Object.fromEntries(fields) });
+    merged.set(rest.name, { ...merged.get(rest.name), ...withoutUndefined(given) });
   }
 
   const rules: Rule[] = [];

@@ -1,17 +1,7 @@
-import { unique } from "../model/collections";
-import {
-  type Addressed,
-  allowedPorts,
-  coversName,
-  type Destination,
-  destinationText,
-  isAddressed,
-  isNamed,
-  parseEgress,
-} from "../model/destinations";
+import { type Destination, destinationText, parseEgress } from "../model/destinations";
 import { label, podLabel } from "../model/faults";
 import type { BrainModel } from "../model/model";
-import { without } from "../model/ranges";
+import { isCovered } from "../network/coverage";
 
 /** One way out of a brain. */
 export interface Way {
@@ -50,29 +40,4 @@ export function waysBeyond(ways: readonly Way[], others: readonly Way[]): Way[] 
   if (texts.has(ANYWHERE)) return [];
   const known = others.flatMap(({ destination }) => destination ?? []);
   return ways.filter(({ text, destination }) => !texts.has(text) && !(destination && isCovered(destination, known)));
-}
-
-const holds = (one: Destination, port: number): boolean =>
-  allowedPorts(one).some(([first, last]) => first <= port && port <= last);
-
-const overlaps = ({ range: a }: Addressed, { range: b }: Addressed): boolean =>
-  a.family === b.family && a.first <= b.last && b.first <= a.last;
-
-/** What a name resolves to is not known here, so an address covers no name, and a name no address. */
-function isCovered(one: Destination, others: readonly Destination[]): boolean {
-  const near: Destination[] = isNamed(one)
-    ? others.filter(isNamed).filter((other) => coversName(other, one))
-    : others.filter(isAddressed).filter((other) => overlaps(other, one));
-  // A gap can start only at the first port, or just after another entry's last.
-  const starts = [
-    ...allowedPorts(one).map(([first]) => first),
-    ...near.flatMap(allowedPorts).map(([, last]) => last + 1),
-  ];
-  return unique(starts)
-    .filter((port) => holds(one, port))
-    .every((port) => {
-      const open = near.filter((other) => holds(other, port));
-      const ranges = open.filter(isAddressed).map(({ range }) => range);
-      return isNamed(one) ? open.length > 0 : without([one.range], ranges).length === 0;
-    });
 }

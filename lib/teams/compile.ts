@@ -1,7 +1,7 @@
 import { type Fault, isHorizonError, label, quoted } from "../model/faults";
 import { parse } from "../model/parse";
 import type { Team } from "../model/team";
-import { oneLine, sameName, STANDARD_FLAGS } from "../model/team-language";
+import { plainLine, sameName, STANDARD_FLAGS } from "../model/team-language";
 import { customFlags, teamName, teamProps } from "../model/team-schema";
 import { type StepFault, unknownFlags } from "./checks";
 import { parseSaill } from "./parse-saill";
@@ -64,7 +64,7 @@ function fromFile(name: string, file: string, scope: TeamScope, faults: Fault[])
 
   // As upstream does, take the last of two teams with one name.
   const sections = teamSections(text).reverse();
-  const wanted = oneLine(name);
+  const wanted = plainLine(name);
   const section = sections.find((one) => one.name === wanted) ?? sections.find((one) => sameName(one.name, wanted));
   if (!section) {
     const names = sections.reverse().map((one) => quoted(one.name));

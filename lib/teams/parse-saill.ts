@@ -1,3 +1,4 @@
+import type { Flaw } from "../model/faults";
 import type { Team, TeamStep } from "../model/team";
 import { plainTyped, TEAM_LIMITS } from "../model/team-language";
 import { type Progress, StepParser } from "./parse-steps";
@@ -16,7 +17,7 @@ export type ParsedSaill =
       /** Where a field such as `roles[0].group` stands, or else the nearest value that holds it. */
       readonly locate: (field: string) => Position;
     }
-  | { readonly error: Position & { readonly problem: string; readonly fix: string } };
+  | { readonly error: Position & Flaw };
 
 export const NUMBERED = /^ *\d+[.)] /;
 /** A line that holds a model group in brackets. */

@@ -1,7 +1,7 @@
 import { type Fault, label, refuseAny } from "../model/faults";
 import { parse } from "../model/parse";
 import type { Team, Teams } from "../model/team";
-import { oneLine, plainTyped, STANDARD_FLAGS } from "../model/team-language";
+import { isClause, plainLine, plainTyped, STANDARD_FLAGS } from "../model/team-language";
 import { teamName } from "../model/team-schema";
 import { HOLDS_ROLE, NUMBERED, type ParsedSaill, parseSaill, summaryOf } from "./parse-saill";
 import { settleText } from "./settle";
@@ -100,7 +100,7 @@ function outline(source: string): { lines: Line[]; sections: TeamSection[] } {
     } else if (mark) {
       block = { mark, fence: { language: language.toLowerCase() } };
     } else if (/^ {0,3}#{2,3} /.test(text)) {
-      section = bare.startsWith("### ") ? { name: oneLine(bare.slice(4)), heading: number, lines: [] } : undefined;
+      section = bare.startsWith("### ") ? { name: plainLine(bare.slice(4)), heading: number, lines: [] } : undefined;
       if (section) sections.push(section);
       continue;
     } else {
@@ -121,12 +121,12 @@ function flagsOf(lines: readonly Line[]): Record<string, string> {
   const rows = lines
     .filter(({ fence, text }) => !fence && isTableRow(text))
     .map(({ text }) =>
-      (text.trim().match(/(?:\\.|[^|])+/g) ?? []).map((cell) => oneLine(cell.replace(/\\([\\|<])/g, "$1"))),
+      (text.trim().match(/(?:\\.|[^|])+/g) ?? []).map((cell) => plainLine(cell.replace(/\\([\\|<])/g, "$1"))),
     );
   return Object.fromEntries(
     rows.flatMap(([cell = "", form = "", meaning]) => {
       const flag = cell.replace(/[`*]/g, "").toLowerCase();
-      const standard = Object.hasOwn(STANDARD_FLAGS, flag) || /^(if fail|loop)(?![^ :])/.test(flag);
+      const standard = Object.hasOwn(STANDARD_FLAGS, flag) || isClause(flag);
       return meaning && /inline|annotation/i.test(form) && !standard ? [[flag, meaning]] : [];
     }),
   );

@@ -1,4 +1,5 @@
-import type { Fault } from "../model/faults";
+import { unique, withoutUndefined } from "../model/collections";
+import type { Fault, Flaw } from "../model/faults";
 import { parse } from "../model/parse";
 import type { Team, TeamStep } from "../model/team";
 import { DEFAULT_EXITS, TEAM_LIMITS } from "../model/team-language";
@@ -17,19 +18,19 @@ export function settle(team: Team, groups: ReadonlySet<string> | undefined, faul
   faults.push(...found);
   if (found.length > 0) return undefined;
   const flags = Object.keys(team.flags ?? {}).length > 0 ? team.flags : undefined;
-  return defined({ summary: team.summary, flags, roles: treeOf(team.roles).map(settleStep) });
+  return withoutUndefined({ summary: team.summary, flags, roles: treeOf(team.roles).map(settleStep) });
 }
 
 function settleStep(node: StepNode): TeamStep {
   const { name, group, flags, charter, loop, onFail, annotations, roles } = node.step;
-  return defined({
+  return withoutUndefined({
     name,
     group,
-    flags: flags?.length ? [...new Set(flags)] : undefined,
+    flags: flags?.length ? unique(flags) : undefined,
     charter,
     loop:
       loop &&
-      defined({
+      withoutUndefined({
         to: loopTargets(node, loop.to)[0]?.step.name ?? loop.to,
         until: loop.until?.length ? loop.until : DEFAULT_EXITS,
         cap: loop.cap,
@@ -42,11 +43,7 @@ function settleStep(node: StepNode): TeamStep {
   });
 }
 
-function defined<T extends object>(value: T): T {
-  return Object.fromEntries(Object.entries(value).filter(([, item]) => item !== undefined)) as T;
-}
-
-export type TextFault = Position & Pick<Fault, "problem" | "fix">;
+export type TextFault = Position & Flaw;
 
 /** As `settle`, for a team that was read from text: it passes the same schema, and its faults have positions. */
 export function settleText(

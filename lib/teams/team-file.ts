@@ -1,5 +1,5 @@
 import type { Team, TeamAnnotation, TeamLoop, Teams, TeamStep } from "../model/team";
-import { LOCAL_TEAM_FILE, oneLine, STANDARD_FLAGS } from "../model/team-language";
+import { LOCAL_TEAM_FILE, plainLine, STANDARD_FLAGS } from "../model/team-language";
 import { printLoop, printName, printSaill, printText } from "./print-saill";
 import { restartOf, rolesOf, type StepNode, treeOf } from "./structure";
 
@@ -19,7 +19,7 @@ export function renderTeamFile(teams: Teams, flags: Readonly<Record<string, stri
 }
 
 function flagTable(flags: Readonly<Record<string, string>>): string {
-  const cell = (text: string): string => oneLine(text).replace(/[\\|<]/g, "\\$&");
+  const cell = (text: string): string => plainLine(text).replace(/[\\|<]/g, "\\$&");
   const rows = Object.entries(flags).map(([flag, meaning]) => `| ${cell(flag)} | inline | ${cell(meaning)} |`);
   return ["| Flag | Form | Meaning |", "|---|---|---|", ...rows].join("\n");
 }

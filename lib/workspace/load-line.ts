@@ -1,9 +1,6 @@
 import { digestOf } from "../model/digest";
-import type { BrainModel, JobModel, Model } from "../model/model";
+import { type BrainModel, type JobModel, type Model, SCHEMA_VERSION } from "../model/model";
 import { LOAD_LINE_FILE, OWN_STATE } from "../posture/layout";
-
-/** The version of a declaration's schema, and of its YAML form. */
-export const SCHEMA_VERSION = 1;
 
 export const LOAD_LINE_RULE = `Read the file \`$BRAIN_HOME/${LOAD_LINE_FILE}\`, and start your final answer with its line, exactly. Never write it from memory; if you cannot read it, say that you failed to load.`;
 

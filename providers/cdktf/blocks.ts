@@ -1,4 +1,5 @@
 import type { Construct } from "constructs";
+import { mapValues } from "../../lib/model/collections";
 import { type Fault, formatFault, refuse } from "../../lib/model/faults";
 import type { Dependable, Element, Engine, Local } from "./engine";
 import { embed, render } from "./template";
@@ -44,7 +45,7 @@ export class Blocks {
     if (this.isToken(value)) return standIn(value) as T;
     if (typeof value !== "object" || value === null) return value;
     if (Array.isArray(value)) return value.map((part: unknown) => this.lift(part)) as T;
-    return Object.fromEntries(Object.entries(value).map(([key, part]) => [key, this.lift(part)])) as T;
+    return mapValues(value as Record<string, unknown>, (part) => this.lift(part)) as T;
   }
 
   /** An expression for a value that may hold stand-ins. */

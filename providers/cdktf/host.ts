@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { Construct } from "constructs";
 import * as z from "zod/mini";
 import { warningsOf } from "../../lib/compiler/warnings";
+import { mapValues } from "../../lib/model/collections";
 import { digestOf } from "../../lib/model/digest";
 import { type Fault, label, refuseAny } from "../../lib/model/faults";
 import { paramNames, secretNames } from "../../lib/model/model";
@@ -117,10 +118,10 @@ export class HostConstruct extends Construct implements Dependable {
         [STEP.options]: blocks.expression(options),
         ...Object.fromEntries(entries.map((entry, index) => [`${STEP.value}${index}`, blocks.expression(entry)])),
       };
-      return Object.fromEntries(Object.entries(all).map(([name, value]) => [name, `jsonencode(${value})`]));
+      return mapValues(all, (value) => `jsonencode(${value})`);
     };
     const wrapped = (all: Record<string, string>, wrap: (value: string) => string): Record<string, string> =>
-      Object.fromEntries(Object.entries(all).map(([name, value]) => [name, embed(wrap(value))]));
+      mapValues(all, (value) => embed(wrap(value)));
     const run = (command: string, all: Record<string, string>, more: object = {}): object[] => {
       const environment = wrapped(all, (value) => `nonsensitive(sensitive(${value}))`);
       return [{ "local-exec": { interpreter: program, command, environment, ...more } }];

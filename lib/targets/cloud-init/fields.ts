@@ -1,7 +1,9 @@
 import * as z from "zod/mini";
+import { unique } from "../../model/collections";
 import { type Fault, refuse, refuseAny } from "../../model/faults";
 import { must, mustQuietly, parse } from "../../model/parse";
-import { isWebhook } from "../../model/urls";
+import { addressText, rangeOf } from "../../model/ranges";
+import { holdsCredential, isWebhook } from "../../model/urls";
 
 export const device = z
   .string()
@@ -9,14 +11,10 @@ export const device = z
 
 export const scriptUrl = z.string().check(
   mustQuietly(isWebhook, "is not an http or https URL", "give the whole URL"),
-  mustQuietly((url) => !/^\w+:\/\/[^/]*@/.test(url), "holds a credential", "serve the script without one"),
+  mustQuietly((url) => !holdsCredential(url), "holds a credential", "serve the script without one"),
 );
 
-function startsItsRange(range: string): boolean {
-  const [address = "", bits] = range.split("/");
-  const number = address.split(".").reduce((sum, part) => sum * 256 + Number(part), 0);
-  return number % 2 ** (32 - Number(bits)) === 0;
-}
+const startsItsRange = (range: string): boolean => range.startsWith(`${addressText(4, rangeOf(range).first)}/`);
 
 const range = z.string().check(
   must((text) => z.cidrv4().safeParse(text).success, "is not an IPv4 range", "write it as 203.0.113.7/32"),
@@ -25,7 +23,7 @@ const range = z.string().check(
 
 /** Ranges with commas or spaces between them. */
 export function parseRanges(construct: string, field: string, text = ""): string[] {
-  const ranges = [...new Set(text.split(/[\s,]+/).filter((one) => one !== ""))];
+  const ranges = unique(text.split(/[\s,]+/).filter((one) => one !== ""));
   if (ranges.length === 0) {
     const fix = "give the IPv4 ranges that may reach SSH, such as 203.0.113.7/32,198.51.100.0/24";
     refuse({ construct, field, problem: "is required", fix });

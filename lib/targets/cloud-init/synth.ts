@@ -1,9 +1,9 @@
 import * as z from "zod/mini";
 import { digestOf } from "../../model/digest";
 import { type Fault, refuse, refuseAny } from "../../model/faults";
+import { sshKey } from "../../model/fields";
 import { type Model, paramNames, secretNames } from "../../model/model";
 import { parse } from "../../model/parse";
-import { sshKey } from "../../model/schema";
 import { type Artifact, yamlArtifact } from "../artifact";
 import { hostScript } from "../host/host-script";
 import { synthHost } from "../host/synth";
