@@ -13,11 +13,11 @@ import { checkTools } from "./tool-checks";
 
 /** The faults that only show between constructs. */
 export function checkDeclaration(model: Model): Fault[] {
-  const brainNames = new Set([...model.brains.map(({ name }) => name), "brains", model.directoryGroups.brains]);
   return [
     ...checkInstall(model),
     ...checkIdentities(model),
-    ...model.brains.flatMap((brain) => [...checkGrants(brain), ...checkAutomation(brain, brainNames)]),
+    ...model.brains.flatMap((brain) => [...checkGrants(brain), ...checkAutomation(brain)]),
+    ...checkOperators(model),
     ...model.brains.flatMap((brain) => [...checkTools(model, brain), ...checkContext(model, brain)]),
     ...checkNetwork(model),
     ...checkCrowding(model),
@@ -112,7 +112,7 @@ function* checkGrants(brain: BrainModel): Iterable<Fault> {
   }
 }
 
-function* checkAutomation(brain: BrainModel, brainNames: ReadonlySet<string | undefined>): Iterable<Fault> {
+function* checkAutomation(brain: BrainModel): Iterable<Fault> {
   const construct = label("Brain", brain.name);
   for (const [job] of repeats(brain.jobs, (job) => job.name)) {
     yield { construct: workLabel(brain.name, job), field: "name", problem: "is a duplicate", fix: "rename one" };
@@ -124,14 +124,6 @@ function* checkAutomation(brain: BrainModel, brainNames: ReadonlySet<string | un
       problem: 'the tier "none" runs nothing unattended',
       fix: 'set automation: "scheduled"',
     };
-  for (const operator of brain.operators.filter((one) => brainNames.has(nameOfPrincipal(one)))) {
-    yield {
-      construct,
-      field: "operators",
-      problem: `${quoted(operator)} would let a brain act as another`,
-      fix: "name humans",
-    };
-  }
   for (const variable of unique([brain, ...brain.jobs].flatMap(({ secrets }) => Object.keys(secrets)))) {
     if (!Object.hasOwn(brain.env, variable)) continue;
     yield {
@@ -140,6 +132,22 @@ function* checkAutomation(brain: BrainModel, brainNames: ReadonlySet<string | un
       problem: "is also the variable of a secret",
       fix: "remove one of them",
     };
+  }
+}
+
+function* checkOperators({ brains, directoryGroups }: Model): Iterable<Fault> {
+  const brainNames = new Set([...brains.map(({ name }) => name), "brains", directoryGroups.brains]);
+  const members = groupBy(
+    brains.flatMap(({ name, directoryAccount }) => (directoryAccount?.groups ?? []).map((group) => ({ name, group }))),
+    ({ group }) => `group:${group}`,
+  );
+  for (const brain of brains) {
+    for (const operator of brain.operators) {
+      const holdsPeer = members.get(operator)?.some(({ name }) => name !== brain.name);
+      if (!holdsPeer && !brainNames.has(nameOfPrincipal(operator))) continue;
+      const problem = `${quoted(operator)} would let a brain act as another`;
+      yield { construct: label("Brain", brain.name), field: "operators", problem, fix: "name humans" };
+    }
   }
 }
 

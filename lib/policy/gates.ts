@@ -7,26 +7,30 @@ import { nameOfPrincipal } from "../model/principals";
 import { fitsOneOf } from "../network/coverage";
 import { workspaceOf } from "../posture/layout";
 import { RIGHTS, WRITE } from "../posture/rights";
-import { BRAINS, type Rule } from "../posture/rules";
+import { BRAINS, HUMANS, type Principal, reachesBelow, type Rule } from "../posture/rules";
 import { pathOf } from "./graph";
 import { destinationsIn, hasOpenEgress, networkReachOf } from "./reach";
 import { toolsUnder } from "./verdicts";
 
 function* openings(
-  { root }: Model,
+  { root, directoryGroups }: Model,
   brain: BrainModel,
   rules: readonly Rule[],
 ): Iterable<{ path: string; writes: boolean; spreads: boolean; by: string }> {
   for (const { id, path, access } of brain.grants)
     yield { path, writes: access === "write", spreads: true, by: `its grant ${quoted(id)}` };
-  const groups = [brain.name, ...(brain.directoryAccount?.groups ?? [])];
-  for (const { name, principal, paths, rights, recursive } of rules) {
-    if (RIGHTS[rights] === 0 || !(principal === BRAINS || groups.includes(nameOfPrincipal(principal)))) continue;
+  const groups = [brain.name, directoryGroups.brains, ...(brain.directoryAccount?.groups ?? [])];
+  const isHuman = directoryGroups.humans !== undefined && groups.includes(directoryGroups.humans);
+  const applies = (principal: Principal): boolean =>
+    principal === BRAINS || (principal === HUMANS && isHuman) || groups.includes(nameOfPrincipal(principal));
+  for (const rule of rules) {
+    const { name, principal, paths, rights } = rule;
+    if (RIGHTS[rights] === 0 || !applies(principal)) continue;
     for (const path of paths.filter((one) => !isWithin(one, workspaceOf(root, brain.name))))
       yield {
         path,
         writes: (RIGHTS[rights] & WRITE) !== 0,
-        spreads: recursive === true,
+        spreads: reachesBelow(rule),
         by: `the posture rule ${quoted(name)}`,
       };
   }

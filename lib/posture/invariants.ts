@@ -4,7 +4,7 @@ import { isWithin } from "../model/paths";
 import { nameOfPrincipal } from "../model/principals";
 import { layoutOf, SELF_SERVICE_AREAS } from "./layout";
 import { EXECUTE, READ, RIGHTS, WRITE } from "./rights";
-import { BRAINS, HUMANS, type Rule } from "./rules";
+import { BRAINS, HUMANS, reachesBelow, type Rule } from "./rules";
 
 /** The invariant that is lost when `before` becomes `after`. An absent rule is undefined. */
 export function brokenInvariant(before: Rule | undefined, after: Rule | undefined, model: Model): string | undefined {
@@ -27,7 +27,7 @@ function byWidening(before: Rule | undefined, rule: Rule, model: Model): string 
   if (isNarrower(rule, before)) return undefined;
   const layout = layoutOf(model.root);
   const rights = RIGHTS[rule.rights];
-  const spreads = rule.recursive === true || rule.default === true;
+  const spreads = reachesBelow(rule);
   const touches = (folder: string): boolean =>
     rule.paths.some((path) => isWithin(path, folder) || (spreads && isWithin(folder, path)));
 

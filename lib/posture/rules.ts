@@ -26,6 +26,9 @@ export interface Rule {
   readonly isolateChildren?: boolean;
 }
 
+/** Whether a rule covers more than its own paths, now or later. */
+export const reachesBelow = (rule: Rule): boolean => rule.recursive === true || rule.default === true;
+
 type Row = [name: string, paths: string | readonly string[], rights: Rights, options?: Partial<Rule>];
 
 /**

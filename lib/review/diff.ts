@@ -109,18 +109,30 @@ function* accountChanges(was: Side | undefined, is: Side | undefined): Iterable<
   yield* holdingChanges(held(was), held(is));
   if (!before || !after) return;
   yield* hostChanges(before, after);
-  const apiSettings = ({ apis }: BrainModel): object =>
-    apis.map(({ name, ca, header, valuePrefix, requestsPerMinute }) => [
-      name,
-      ca,
-      header,
-      valuePrefix,
-      requestsPerMinute,
-    ]);
-  const sameApis =
-    before.apis.length !== after.apis.length || isDeepStrictEqual(apiSettings(before), apiSettings(after));
-  const told = [...HELD_PROPS, "grants", "egress", "hostLabels", "renamedFrom", ...(sameApis ? ["apis"] : [])];
+  const told = [
+    ...HELD_PROPS,
+    "grants",
+    "egress",
+    "hostLabels",
+    "renamedFrom",
+    ...(keepsApiSettings(before, after) ? ["apis"] : []),
+  ];
   yield* otherChanges(before, after, told);
+}
+
+/** Those that the calls do not show. A grant that comes or goes is told by its calls. */
+function keepsApiSettings(before: BrainModel, after: BrainModel): boolean {
+  const settings = ({ apis }: BrainModel, { apis: others }: BrainModel): object[] =>
+    apis
+      .filter(({ name }) => apis.length === others.length || others.some((other) => other.name === name))
+      .map(({ name, ca, header, valuePrefix, requestsPerMinute }) => [
+        name,
+        ca,
+        header,
+        valuePrefix,
+        requestsPerMinute,
+      ]);
+  return isDeepStrictEqual(settings(before, after), settings(after, before));
 }
 
 const NOTHING: Standing = { rights: 0, why: "" };

@@ -108,6 +108,10 @@ describe("refused, with the construct, the field and the fix", () => {
     [job({ resources: { memory: "64M" } }), /at least 128M/],
     [job({ secrets: { KEY: "key" } }, { env: { KEY: "x" } }), /also the variable of a secret/],
     [{ brains: { alpha: { operators: ["group:brains"] } } }, /would let a brain act as another/],
+    [
+      { brains: { alpha: { operators: ["group:ops"] }, beta: { directoryAccount: { groups: ["ops"] } } } },
+      /"alpha", operators: "group:ops" would let a brain act as another/,
+    ],
     [{ brains: { alpha: { sshKeys: ['command="x" ssh-ed25519 AAAA'] } } }, /is not one SSH public key/],
     [{ monitor: { watch: ["/"] } }, /^MonitorService "monitor", watch/],
     [rule({ name: "humans-system-readonly", rights: "full" }), /only root writes the system layer/],

@@ -70,6 +70,16 @@ function faultsWith(change) {
   }
 }
 
+/** An acknowledged posture rule on the folder that `inBooks` puts the ledger in. */
+const ruleFor = (principal, more) => ({
+  rules: [{ name: "open", path: "/srv/books", principal, rights: "read-exec", recursive: true, ...more }],
+  acknowledge: ["open"],
+});
+const inBooks = (change) => (all, alpha) => (
+  (all.graphBinding.stores.ledger.path = "/srv/books/ledger"),
+  change(all, alpha)
+);
+
 const BREAKS = [
   ["unique-ids", (all) => (all.graph.threads.chat = {}), /"chat" is among the graph's channels and threads/],
   ["references-resolve", (_, alpha) => alpha.persona.stores.push("ghost"), /its persona names "ghost"/],
@@ -110,6 +120,38 @@ const BREAKS = [
     (all, alpha) => ((alpha.harness = "codex"), (all.models = { groups: { lowcost: ["codex:small"] } })),
     /takes no permission rules/,
   ],
+  [
+    "gates-hold",
+    (all) => (all.policies.near.gate.reachesOnly = ["*.example.com", "10.1.0.0/17", "10.1.128.0/17"]),
+    /reaches "10.1.0.0\/16:5432"/,
+  ],
+  [
+    "gates-hold",
+    inBooks((all) => (all.posture = ruleFor("user:alpha"))),
+    /reaches "ledger" through the posture rule "open"/,
+  ],
+  [
+    "gates-hold",
+    inBooks((all) => (all.posture = ruleFor("user:alpha", { recursive: false, default: true }))),
+    /reaches "ledger" through the posture rule "open"/,
+  ],
+  [
+    "gates-hold",
+    inBooks((all, alpha) => {
+      Object.assign(all, { directoryGroups: { brains: "agents" }, posture: ruleFor("agents") });
+      alpha.directoryAccount = {};
+    }),
+    /reaches "ledger" through the posture rule "open"/,
+  ],
+  [
+    "gates-hold",
+    inBooks((all, alpha) => {
+      Object.assign(all, { directoryGroups: { humans: "people" }, posture: ruleFor("horizon_humans") });
+      delete all.policies["read-only"];
+      alpha.directoryAccount = { groups: ["people"] };
+    }),
+    /reaches "ledger" through the posture rule "open"/,
+  ],
   ["sensitive-tools-gated", (all) => delete all.policies["no-payments"], /"pay" is financial, and under no verdict/],
   [
     "no-exfiltration-path",
@@ -126,6 +168,11 @@ test("one declaration passes every invariant, and each invariant has one that fa
 test.each(BREAKS)("%s fails on its own (%#)", (id, change, problem) =>
   expect(faultsWith(change)).toMatchObject([{ field: `invariant ${id}`, problem: expect.stringMatching(problem) }]),
 );
+
+test("a rule on the folder above, or for another principal, breaks no gate", () => {
+  for (const posture of [ruleFor("user:alpha", { recursive: false }), ruleFor("horizon_humans"), ruleFor("agents")])
+    expect(faultsWith(inBooks((all) => (all.posture = posture)))).toEqual([]);
+});
 
 test("the vocabularies are closed", () => {
   expect(faultsWith((all) => (all.graph.tools.pay.domain = "cloud"))[0].fix).toBe(

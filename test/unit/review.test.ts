@@ -101,6 +101,13 @@ describe("diff", () => {
     ],
   ])("case %# does not widen", (old, next, expected) => expect(lines(old, next)).toEqual(expected));
 
+  test("a new API grant hides no change to another's settings", () => {
+    const old = alpha({ apis: { github: { secret: "key" } } });
+    const next = (more) => alpha({ apis: { github: { secret: "key", ...more }, openai: { secret: "other" } } });
+    expect(lines(old, next({ header: "x-debug" }))).toContain("changes alpha: differs in apis");
+    expect(lines(old, next({}))).not.toContain("changes alpha: differs in apis");
+  });
+
   test("a long task counts as a job, and its dashboard's token as a secret", () => {
     const task = {
       prompt: "Migrate.",
