@@ -54,7 +54,7 @@ const LAYERS = [
 /** All of Node that a pure layer may import, with the names where only some will do. */
 const PURE_NODE = { buffer: true, crypto: true, path: true, url: true, util: true, net: ["isIP"] };
 /** These read a bundle of this package, which is a constant of the build. */
-const BUNDLE_READERS = ["lib/targets/host/synth.ts", "lib/targets/docker/context.ts"];
+const BUNDLE_READERS = ["lib/targets/host/host-script.ts", "lib/targets/docker/context.ts"];
 
 const ROOT = import.meta.dirname;
 const layerOf = (file) => LAYERS.find(({ folders }) => folders.includes(posix.dirname(file)));
