@@ -12,12 +12,18 @@ export type AgentTeamProps = {
   /** Flags of this team's own, with their meanings. */
   readonly flags?: Readonly<Record<string, string>>;
 } & (
-  | { /** Such as `Planner (#highcap, ask user) -> Implementer (#lowcost)`. */ readonly saill: string }
+  | {
+      /** Such as `Planner (#highcap, ask user) -> Implementer (#lowcost)`. */
+      readonly saill: string;
+    }
   | {
       /** Its steps in order, as typed fields. */
       readonly roles: readonly TeamStep[];
     }
-  | { /** A team file of Horizon AIOS that holds a team of this name. */ readonly file: string }
+  | {
+      /** A team file of Horizon AIOS that holds a team of this name. */
+      readonly file: string;
+    }
 );
 
 /** Roles that a brain can send out by name. Its scope is the install, a `Project` or a `Brain`; the narrower wins. */

@@ -36,9 +36,15 @@ export interface GraphBindingProps {
   readonly stores?: ById<{ readonly path: string }>;
   /** How the harness tells each tool from the others. */
   readonly tools?: ById<
-    | { /** How its command line starts. */ readonly command: readonly string[] }
+    | {
+        /** How its command line starts. */
+        readonly command: readonly string[];
+      }
     | { readonly mcpServer: string; readonly tool?: string }
-    | { /** In the harness's own form. */ readonly rules: readonly string[] }
+    | {
+        /** In the harness's own form. */
+        readonly rules: readonly string[];
+      }
   >;
   /** As in a job's `notify`. */
   readonly channels?: ById<Exclude<Route, "silent">>;

@@ -9,8 +9,14 @@ export type TargetClass = (typeof TARGET_CLASSES)[number];
 export type GateProps =
   | "no-write-grant"
   | "no-secrets"
-  | { /** Entries as in `egress`. They must cover its API grants too. */ readonly reachesOnly: readonly string[] }
-  | { /** Stores of the graph, or paths as a grant takes them. */ readonly cannotReach: readonly string[] }
+  | {
+      /** Entries as in `egress`. They must cover its API grants too. */
+      readonly reachesOnly: readonly string[];
+    }
+  | {
+      /** Stores of the graph, or paths as a grant takes them. */
+      readonly cannotReach: readonly string[];
+    }
   | {
       /** For the tools of the graph that meet all of the rest. */
       readonly verdict: (typeof VERDICTS)[number];

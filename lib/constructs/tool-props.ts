@@ -21,7 +21,11 @@ export interface BinaryProps extends Reason {
 export type McpServerProps = Reason &
   (
     | { readonly command: readonly string[]; readonly env?: Readonly<Record<string, string>> }
-    | { readonly url: string; /** One of the brain's `secrets`. */ readonly bearerTokenVariable?: string }
+    | {
+        readonly url: string;
+        /** One of the brain's `secrets`. */
+        readonly bearerTokenVariable?: string;
+      }
   );
 
 /** Rules of Claude Code, such as `Bash(git push:*)`. */
