@@ -1,8 +1,6 @@
-import { Argument, type Command } from "commander";
 import { readInventory } from "../documents/inventory";
-import { DOCUMENT_KINDS, type DocumentKind, jsonSchemaOf } from "../documents/schemas";
 import { planRollout } from "../fleet/rollout";
-import { formatFault, label, quoted, refuseAny } from "../model/faults";
+import { label, quoted, refuseAny } from "../model/faults";
 import type { Model } from "../model/model";
 import { select } from "../model/selection";
 import { warningsOf } from "../compiler/warnings";
@@ -10,13 +8,14 @@ import { policiesOf } from "../policy/tiers";
 import { table } from "../targets/host/render/report-text";
 import { checkPods } from "../targets/kubernetes/checks";
 import { withDeclaration } from "./load";
+import { print, printJson, printWarnings } from "./output";
 
 interface CheckOptions {
   readonly inventory?: string;
   readonly json?: boolean;
 }
 
-function check(file: string, model: Model, { inventory, json }: CheckOptions): void {
+function checkModel(file: string, model: Model, { inventory, json }: CheckOptions): void {
   const ofPods = checkPods(select("Check", model, "pods"));
   refuseAny(ofPods.faults);
   const fleet = inventory === undefined ? undefined : readInventory(inventory);
@@ -39,30 +38,15 @@ function check(file: string, model: Model, { inventory, json }: CheckOptions): v
   const debt = policiesOf(model).flatMap(({ id, upgradePath }) =>
     upgradePath === undefined ? [] : [{ id, upgradePath }],
   );
-  if (json)
-    return console.log(JSON.stringify({ install: model.id, ...counts, hosts, notices, debt, warnings, faults: [] }));
-  for (const warning of warnings) console.error(`Warning: ${formatFault(warning)}`);
-  for (const notice of notices) console.log(`Note: ${notice}`);
-  for (const { id, upgradePath } of debt) console.log(`Debt: ${label("Policy", id)}, until: ${quoted(upgradePath)}`);
+  if (json) return printJson({ install: model.id, ...counts, hosts, notices, debt, warnings });
+  printWarnings(warnings);
+  for (const notice of notices) print(`Note: ${notice}`);
+  for (const { id, upgradePath } of debt) print(`Debt: ${label("Policy", id)}, until: ${quoted(upgradePath)}`);
   const rows = hosts?.map(({ name, retire, brains }) => [name, retire ? "(retired)" : brains.join(", ") || "(none)"]);
-  if (rows) console.log(table([["HOST", "BRAINS"], ...rows]).join("\n"));
-  console.log(`${file} is valid. Brains: ${counts.brains}, grants: ${counts.grants}, humans: ${counts.humans}.`);
+  if (rows) print(table([["HOST", "BRAINS"], ...rows]).join("\n"));
+  print(`${file} is valid. Brains: ${counts.brains}, grants: ${counts.grants}, humans: ${counts.humans}.`);
 }
 
-export function addCheckCommands(program: Command): void {
-  program
-    .command("check")
-    .description("validate a declaration")
-    .argument("<file>", "the declaration: TypeScript, JavaScript, YAML or JSON")
-    .option("--inventory <file>", "validate a fleet's inventory too, and list each host's brains")
-    .option("--json", "print the result as JSON")
-    .addHelpText("after", "\nExample:\n  horizon-iac check horizon.config.ts")
-    .action((file: string, options: CheckOptions) => withDeclaration(file, (model) => check(file, model, options)));
-
-  program
-    .command("schema")
-    .description("print a JSON Schema for editors")
-    .addArgument(new Argument("[kind]").choices(DOCUMENT_KINDS).default("declaration"))
-    .addHelpText("after", "\nExample:\n  horizon-iac schema inventory > inventory.schema.json")
-    .action((kind: DocumentKind) => console.log(JSON.stringify(jsonSchemaOf(kind), null, 2)));
+export function check(file: string, options: CheckOptions): Promise<void> {
+  return withDeclaration(file, (model) => checkModel(file, model, options));
 }

@@ -1,6 +1,5 @@
 import { realpathSync, statSync } from "node:fs";
 import { homedir } from "node:os";
-import { type Command, Option } from "commander";
 import { claudeCodeLoads } from "../context/claude-code";
 import { codexLoads } from "../context/codex";
 import { type ContextReport, costOf, type Loading } from "../context/cost";
@@ -15,9 +14,11 @@ import { printable, table } from "../targets/host/render/report-text";
 import { harnessOf } from "../workspace/harnesses";
 import { instructionsOf } from "../workspace/instructions";
 import { KIT } from "../workspace/kit-paths";
-import { loadModel } from "./load";
+import type { CONTEXT_HARNESSES } from "./commands/review";
+import { print } from "./output";
 
-const LOADERS = { "claude-code": claudeCodeLoads, codex: codexLoads };
+type Loaders = Record<(typeof CONTEXT_HARNESSES)[number], (folder: string, home: string) => Loading>;
+const LOADERS: Loaders = { "claude-code": claudeCodeLoads, codex: codexLoads };
 
 interface ContextOptions {
   readonly brain?: string;
@@ -57,33 +58,20 @@ function linesOf({ path, harness, files, load, remarks, ...total }: ContextRepor
   ];
 }
 
-async function context(path: string, { brain, harness, home = homedir(), json }: ContextOptions): Promise<void> {
-  const print = (reports: ContextReport[], asJson: unknown): void =>
-    void process.stdout.write(json ? `${JSON.stringify(asJson)}\n` : printable(reports.flatMap(linesOf)));
+export async function context(path: string, { brain, harness, home = homedir(), json }: ContextOptions): Promise<void> {
+  const show = (reports: ContextReport[], asJson: unknown): void =>
+    json ? console.log(JSON.stringify(asJson)) : print(printable(reports.flatMap(linesOf)));
   if (statSync(path, { throwIfNoEntry: false })?.isDirectory()) {
     const folder = realpathSync(path);
     const loaders = Object.entries(LOADERS).filter(([name]) => (harness ?? name) === name);
     const reports = loaders.map(([name, loads]) => reportOf(folder, name, loads(folder, home)));
-    return print(reports, reports[0]);
+    return show(reports, reports[0]);
   }
-  const model = await loadModel(path);
+  const model = await (await import("./load.js")).loadModel(path);
   if (brain !== undefined) select("Context", model, "elsewhere", [brain]);
   const brains = model.brains.filter(({ name }) => (brain ?? name) === name);
   const byName = Object.fromEntries(
     brains.map((one) => [one.name, ofBrain(model, { ...one, harness: harness ?? one.harness })]),
   );
-  print(Object.values(byName), brain === undefined ? { version: 1, brains: byName } : byName[brain]);
-}
-
-export function addContextCommand(program: Command): void {
-  program
-    .command("context")
-    .description("show what a harness loads in every run, and what that costs")
-    .argument("[path]", "a declaration, or a folder", ".")
-    .option("--brain <name>", "of a declaration, only this brain")
-    .addOption(new Option("--harness <name>", "only this harness").choices(Object.keys(LOADERS)))
-    .option("--home <folder>", "for a folder, the home of whoever runs the harness (default: yours)")
-    .option("--json", "print the result as JSON; for a folder, that of one harness")
-    .addHelpText("after", "\nExample:\n  horizon-iac context horizon.config.ts --brain code_review")
-    .action(context);
+  show(Object.values(byName), brain === undefined ? { version: 1, brains: byName } : byName[brain]);
 }

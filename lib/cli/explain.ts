@@ -1,5 +1,4 @@
 import { posix } from "node:path";
-import type { Command } from "commander";
 import { closest } from "fastest-levenshtein";
 import { groupBy } from "../model/collections";
 import { quoted, refuse } from "../model/faults";
@@ -9,6 +8,7 @@ import { type Account, FileAccess } from "../review/file-access";
 import { clipped, listed, oneLine } from "../review/wording";
 import { table } from "../targets/host/render/report-text";
 import { loadModel } from "./load";
+import { print, printJson } from "./output";
 
 interface ExplainOptions {
   readonly brain?: string;
@@ -102,17 +102,8 @@ function answer(model: Model, { brain, path: given }: ExplainOptions): Answer {
   };
 }
 
-export function addExplainCommand(program: Command): void {
-  program
-    .command("explain")
-    .description("show what a brain can reach and why, or who can reach a path")
-    .argument("<file>", "the declaration")
-    .option("--brain <name>", "only this brain")
-    .option("--path <path>", "who can reach it; a relative one is under projects/, as a grant's is")
-    .option("--json", "print the result as JSON")
-    .addHelpText("after", "\nExample:\n  horizon-iac explain horizon.config.ts --path backend-api/src")
-    .action(async (file: string, options: ExplainOptions) => {
-      const { data, lines } = answer(await loadModel(file), options);
-      console.log(options.json ? JSON.stringify({ version: 1, ...data }) : lines.join("\n"));
-    });
+export async function explain(file: string, options: ExplainOptions): Promise<void> {
+  const { data, lines } = answer(await loadModel(file), options);
+  if (options.json) printJson(data);
+  else print(lines.join("\n"));
 }

@@ -10,7 +10,10 @@ import { EXIT, type Report, reportOf } from "../targets/host/report";
 import { hostScript } from "../targets/host/host-script";
 import { parseConnection } from "../transport/connection";
 import { callHost } from "../transport/host-client";
-import { loginOf, selectorOf, type TargetOptions } from "./target";
+import { print, printJson } from "./output";
+import { withProgress, type Work } from "./progress";
+import { selectorOf } from "./selector";
+import { loginOf, type TargetOptions } from "./target";
 
 export interface FleetOptions extends TargetOptions {
   readonly inventory: string;
@@ -22,6 +25,7 @@ const HOSTS_AT_ONCE = 10;
 /** Runs `plan` or `verify` on each host of an inventory. A host that fails is a row of the report. */
 export async function surveyFleet(
   command: string,
+  work: Work,
   whole: Model | undefined,
   values: Partial<Values>,
   options: FleetOptions,
@@ -57,19 +61,23 @@ export async function surveyFleet(
     }
   }
   const inTurn = pLimit(HOSTS_AT_ONCE);
-  const hosts = await Promise.all(
-    assignments
-      .filter(({ host }) => !host.retire)
-      .map(async (assignment) => ({ name: assignment.host.name, ...(await inTurn(survey, assignment)) })),
-  );
+  const live = assignments.filter(({ host }) => !host.retire);
+  const extent = (): string => `${done} of ${live.length} hosts done`;
+  let done = 0;
+  async function row(assignment: Assignment<InventoryHost>): Promise<Report & { name: string }> {
+    const report = await inTurn(survey, assignment);
+    done += 1;
+    return { name: assignment.host.name, ...report };
+  }
+  const hosts = await withProgress(options, { ...work, extent }, () => Promise.all(live.map(row)));
 
   const status = [EXIT.error, EXIT.pending].find((bad) => hosts.some((host) => host.status === bad)) ?? EXIT.clean;
   process.exitCode = status;
-  if (options.json) return console.log(JSON.stringify({ version: 1, command, status, hosts, faults: [] }));
+  if (options.json) return printJson({ command, status, hosts });
   for (const report of hosts.filter((host) => host.status !== EXIT.clean || host.notices.length > 0)) {
     const { out, errors } = renderReport(report);
-    process.stdout.write(`== ${report.name}\n${out}${errors}\n`);
+    print(`== ${report.name}\n${out}${errors}\n`);
   }
   const rows = hosts.map((report) => [report.name, resultLine(report)]);
-  process.stdout.write(printable(table([["HOST", "RESULT"], ...rows])));
+  print(printable(table([["HOST", "RESULT"], ...rows])));
 }

@@ -1,7 +1,6 @@
 import { statSync } from "node:fs";
 import { basename, dirname, resolve } from "node:path";
-import { type Command, Option } from "commander";
-import { type Fault, formatFault, label, quoted, refuse } from "../model/faults";
+import { type Fault, label, quoted, refuse } from "../model/faults";
 import type { Model } from "../model/model";
 import { table } from "../targets/host/render/report-text";
 import { cascadeTeams, type TeamSources, declaredTeamsOf } from "../teams/cascade";
@@ -14,7 +13,9 @@ import { teamReport } from "../teams/report";
 import { STARTER_TEAMS } from "../teams/starters";
 import type { Teams } from "../model/team";
 import { listedRoles, renderTeamFile } from "../teams/team-file";
+import type { TEAM_FORMATS } from "./commands/review";
 import { withDeclaration } from "./load";
+import { print, printWarnings } from "./output";
 
 const FORMATS = {
   list: (teams) => {
@@ -36,7 +37,7 @@ const FORMATS = {
     Object.entries(teams)
       .map(([name, team]) => mermaidOf(name, team))
       .join("\n"),
-} satisfies Record<string, (teams: Teams, flags: TeamSources["flags"]) => string>;
+} satisfies Record<(typeof TEAM_FORMATS)[number], (teams: Teams, flags: TeamSources["flags"]) => string>;
 
 interface TeamsOptions {
   readonly brain?: string;
@@ -85,7 +86,7 @@ function only(path: string, teams: Teams, wanted: string): Teams {
   return Object.fromEntries([entry ?? stop(path, "--team", `${quoted(wanted)} is no team`, oneOf(Object.keys(teams)))]);
 }
 
-async function showTeams(path: string, options: TeamsOptions): Promise<void> {
+export async function showTeams(path: string, options: TeamsOptions): Promise<void> {
   const found = await sourcesOf(path, options);
   const all = cascadeTeams(...found.sources.map(({ teams }) => teams));
   if (Object.keys(all).length === 0)
@@ -94,20 +95,8 @@ async function showTeams(path: string, options: TeamsOptions): Promise<void> {
   if (options.json) return console.log(JSON.stringify(teamReport(found, teams)));
 
   const warnings: Fault[] = Object.entries(teams).flatMap(([name, team]) => teamWarnings(name, team, found.flags));
-  for (const warning of warnings) console.error(`Warning: ${formatFault(warning)}`);
-  console.log(FORMATS[options.format](teams, found.flags).trimEnd());
-}
-
-export function addTeamsCommand(program: Command): void {
-  program
-    .command("teams")
-    .description("show the agent teams of a declaration, a team file or a folder")
-    .argument("<path>", "a declaration, a team file (.md), or a folder whose team files cascade")
-    .option("--brain <name>", "of a declaration: the teams that this brain gets")
-    .option("--team <name>", "only this team")
-    .option("--root <folder>", "of a folder: the install's root (default: $HORIZON_ROOT, or found above it)")
-    .addOption(new Option("--format <format>", "how to print them").choices(Object.keys(FORMATS)).default("list"))
-    .addOption(new Option("--json", "print the JSON of upstream's resolver").conflicts("format"))
-    .addHelpText("after", '\nExample:\n  horizon-iac teams horizon.config.ts --team "Full Team" --format mermaid')
-    .action(showTeams);
+  printWarnings(warnings);
+  const text = FORMATS[options.format](teams, found.flags).trimEnd();
+  if (options.format === "list") print(text);
+  else process.stdout.write(`${text}\n`);
 }

@@ -1,0 +1,71 @@
+import { Argument, type Command, Option } from "commander";
+import type { DocumentKind } from "../../documents/schemas";
+import { DEPLOY_USER } from "../../targets/boot-paths";
+import { LAYOUTS } from "../../targets/container/image-paths";
+import { PAIRS, TARGETS } from "../init/pairs";
+import { TAKEN_OPTIONS } from "../synth/options";
+import { brainsOption, command, jsonOption, lazily, quietOption } from "./options";
+
+export function addAuthoringCommands(program: Command): void {
+  command(program, "init", "write a new project; no file is overwritten", "", "agents --engine cdktf --target docker")
+    .argument("[dir]", "its folder", ".")
+    .addOption(
+      new Option("--engine <name>", "what deploys it; none is this CLI alone")
+        .choices(Object.keys(PAIRS))
+        .default("pulumi"),
+    )
+    .addOption(new Option("--target <name>", "where the brains run").choices(TARGETS).default("host"))
+    .addOption(jsonOption())
+    .action(lazily(async () => (await import("../init/init.js")).init));
+
+  command(program, "check", "validate a declaration", "horizon.config.ts", "horizon.yaml --inventory inventory.yaml")
+    .argument("<file>", "the declaration: TypeScript, JavaScript, YAML or JSON")
+    .option("--inventory <file>", "validate a fleet's inventory too, and list each host's brains")
+    .addOption(jsonOption())
+    .action(lazily(async () => (await import("../check.js")).check));
+
+  command(program, "schema", "print a JSON Schema for editors", "inventory > inventory.schema.json")
+    .addArgument(
+      new Argument("[kind]", "what it describes")
+        .choices(["declaration", "inventory"] satisfies DocumentKind[])
+        .default("declaration"),
+    )
+    .addOption(jsonOption("print errors as JSON too"))
+    .action(async (kind: DocumentKind) => {
+      const { jsonSchemaOf } = await import("../../documents/schemas.js");
+      console.log(JSON.stringify(jsonSchemaOf(kind), null, 2));
+    });
+
+  command(
+    program,
+    "synth",
+    "compile a declaration into the files of a target",
+    "horizon.config.ts --target host --out build",
+    "horizon.config.ts --target docker --layout per-brain --out build",
+  )
+    .argument("<file>", "the declaration")
+    .addOption(
+      new Option("--target <name>", "what to compile for").choices(Object.keys(TAKEN_OPTIONS)).makeOptionMandatory(),
+    )
+    .requiredOption("--out <dir>", "where to write")
+    .addOption(brainsOption())
+    .addOption(
+      new Option(
+        "--layout <name>",
+        "one container for all brains, or one each (default: shared for docker, per-brain for kubernetes)",
+      ).choices(LAYOUTS),
+    )
+    .option("--base-image <ref>", "docker: what the images are built on (default: a slim Debian)")
+    .option("--images-only", "docker: write no Compose file, as for Kubernetes")
+    .option("--image <ref>", "the brain image")
+    .option("--admin-image <ref>", "the admin image")
+    .option("--namespace <name>", "kubernetes: the namespace (default: the install's id)")
+    .option("--params <file>", "docker and kubernetes: a JSON object of name to value")
+    .option("--disk <device>", "cloud-init: the disk to mount at the install's root; formatted only if blank")
+    .option("--ssh-key <file>", `cloud-init: a public key that may log in as ${DEPLOY_USER}`)
+    .option("--first-host-key <file>", "cloud-init: a private host key, for the first apply to replace")
+    .option("--script-url <url>", "cloud-init: fetch the host script from there, and apply it")
+    .addOption(jsonOption())
+    .addOption(quietOption())
+    .action(lazily(async () => (await import("../synth/synth.js")).synth));
+}
