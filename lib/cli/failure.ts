@@ -7,9 +7,10 @@ import { printAside, printJson } from "./output";
 
 function faultsOf(error: unknown): readonly Fault[] {
   if (isHorizonError(error)) return error.faults;
-  const { path, errno, code, message = String(error) } = Object(error) as Partial<NodeJS.ErrnoException>;
+  const { path, errno, code, syscall, message = String(error) } = Object(error) as Partial<NodeJS.ErrnoException>;
   if (path !== undefined && errno !== undefined) {
-    const problem = `cannot be used (${code}: ${getSystemErrorMap().get(errno)?.[1]})`;
+    const isInTheWay = syscall === "mkdir" && code === "EEXIST";
+    const problem = isInTheWay ? "is not a folder" : `cannot be used (${code}: ${getSystemErrorMap().get(errno)?.[1]})`;
     return [{ construct: label("File", path), field: "path", problem, fix: "check the path and its permissions" }];
   }
   const fix = "remove the cause; HORIZON_TRACE=1 shows where it arose";

@@ -14,7 +14,7 @@ function whyItFailed(error: unknown): Pick<Fault, "problem" | "fix"> {
     .replace(/\nRequire stack:[^]*/, "")
     .replace(/\s*\n\s*/g, " ")
     .replace(/\.$/, "");
-  const place = /\(?(\/.*?:\d+:\d+)\)?$/m.exec(stack)?.[1];
+  const place = /(?:[( ]|file:\/\/)(\/.*?:\d+:\d+)\)?$/m.exec(stack)?.[1];
   const inUsersCode = place !== undefined && !text.includes(place) && !place.includes("node_modules");
   return {
     problem: `could not be run: ${text}${inUsersCode ? ` at ${place}` : ""}`,

@@ -1,8 +1,7 @@
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { Command } from "commander";
 import { afterAll, expect, test, vi } from "vitest";
-import { addTeamsCommand } from "../../lib/cli/teams";
+import { createProgram } from "../../lib/cli/commands/program";
 
 const folder = mkdtempSync(`${tmpdir()}/teams-`);
 afterAll(() => rmSync(folder, { recursive: true }));
@@ -17,13 +16,12 @@ brains: { alpha: { role: Ships., teams: { ship: { file: local.agent_teams.md } }
 
 async function teams(...args: string[]) {
   const log = vi.spyOn(console, "log").mockImplementation(() => {});
-  const program = new Command();
-  addTeamsCommand(program);
+  const write = vi.spyOn(process.stdout, "write").mockReturnValue(true);
   try {
-    await program.parseAsync(["teams", ...args], { from: "user" });
-    return log.mock.calls.join("\n");
+    await createProgram().parseAsync(["teams", ...args], { from: "user" });
+    return [...log.mock.calls, ...write.mock.calls].join("\n").trimEnd();
   } finally {
-    log.mockRestore();
+    vi.restoreAllMocks();
   }
 }
 
