@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import { App, LocalBackend, TerraformStack, TerraformVariable } from "cdktf";
+import { App, Fn, LocalBackend, TerraformStack, TerraformVariable } from "cdktf";
 import { HorizonHost } from "horizon-iac/cdktf";
 import aios from "./horizon.config";
 
@@ -9,7 +9,7 @@ const stack = new TerraformStack(app, "host");
 new LocalBackend(stack, { path: resolve("terraform.tfstate") });
 
 const host = new TerraformVariable(stack, "host", { type: "string" });
-const port = new TerraformVariable(stack, "port", { type: "number", default: null });
+const port = new TerraformVariable(stack, "port", { type: "number", default: 22 });
 const user = new TerraformVariable(stack, "user", { type: "string", default: "root" });
 const hostKey = new TerraformVariable(stack, "host_key", {
   type: "string",
@@ -17,18 +17,18 @@ const hostKey = new TerraformVariable(stack, "host_key", {
 });
 const identityFile = new TerraformVariable(stack, "identity_file", {
   type: "string",
-  default: null,
+  default: "",
   description: "The path of a private key. Without it, your SSH agent and configuration are used.",
 });
 
-new HorizonHost(stack, "host", {
+new HorizonHost(stack, "brains", {
   install: aios,
   connection: {
     host: host.stringValue,
     port: port.numberValue,
     user: user.stringValue,
     hostKey: hostKey.stringValue,
-    identityFile: identityFile.stringValue,
+    identityFile: Fn.one(Fn.compact([identityFile.stringValue])),
   },
 });
 

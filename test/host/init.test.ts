@@ -61,7 +61,7 @@ test.each(sampled(Object.keys(DEPLOY), 2))("the project for %s deploys to a host
   expect(await host.can("code_review", "ls backend-api/")).toBe(true);
 });
 
-const terraformPairs = ["cdktf", "cdktn"].flatMap((engine) => PAIRS[engine].map((target) => [engine, target]));
+const terraformPairs = ["cdktn", "cdktf"].flatMap((engine) => PAIRS[engine].map((target) => [engine, target]));
 test.each(
   sampled(
     terraformPairs.filter(([engine, target]) => engine === "cdktn" || target !== "host"),

@@ -20,7 +20,7 @@ const filesIn = (folder: string, pattern: RegExp) =>
   readdirSync(`${PROJECT}/${folder}`)
     .filter((name) => pattern.test(name))
     .map((name) => `${folder}/${name}`);
-const inStacks = (pattern: RegExp) => filesIn("stacks", /./).flatMap((stack) => filesIn(stack, pattern));
+const inStacks = (pattern: RegExp) => filesIn("stacks", /^[^.]+$/).flatMap((stack) => filesIn(stack, pattern));
 
 // Several stacks start from the same declaration.
 const declarations = new Map(
