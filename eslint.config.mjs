@@ -45,7 +45,7 @@ const LAYERS = [
   { folders: ["lib/constructs"] },
   { folders: ["lib/documents"] },
   { folders: ["lib"] },
-  { folders: ["lib/cli", "lib/cli/init"], entry: true },
+  { folders: ["lib/cli", "lib/cli/commands", "lib/cli/init", "lib/cli/synth"], entry: true },
   { folders: ["providers/binding"] },
   { folders: ["providers/pulumi"], entry: true, engine: /^@pulumi\// },
   { folders: ["providers/cdktf"], entry: true, engine: /^@?cdkt[fn](\/|$)/ },

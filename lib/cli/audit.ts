@@ -4,7 +4,7 @@ import { LOG_STREAMS } from "../posture/layout";
 import { dayFiles } from "../runtime/audit/chain";
 import { audit, type Query } from "../runtime/audit/query";
 import { asksForRequests, auditCompanions } from "../transport/companion-logs";
-import { AUDIT_FILTERS } from "./commands/operator";
+import { AUDIT_FILTERS } from "./choices";
 import { forward } from "./operate";
 import { placeOf, type TargetOptions } from "./target";
 

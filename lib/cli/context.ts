@@ -14,7 +14,7 @@ import { printable, table } from "../targets/host/render/report-text";
 import { harnessOf } from "../workspace/harnesses";
 import { instructionsOf } from "../workspace/instructions";
 import { KIT } from "../workspace/kit-paths";
-import type { CONTEXT_HARNESSES } from "./commands/review";
+import type { CONTEXT_HARNESSES } from "./choices";
 import { print } from "./output";
 
 type Loaders = Record<(typeof CONTEXT_HARNESSES)[number], (folder: string, home: string) => Loading>;

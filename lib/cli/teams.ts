@@ -13,7 +13,7 @@ import { teamReport } from "../teams/report";
 import { STARTER_TEAMS } from "../teams/starters";
 import type { Teams } from "../model/team";
 import { listedRoles, renderTeamFile } from "../teams/team-file";
-import type { TEAM_FORMATS } from "./commands/review";
+import type { TEAM_FORMATS } from "./choices";
 import { withDeclaration } from "./load";
 import { print, printWarnings } from "./output";
 

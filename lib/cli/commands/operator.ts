@@ -1,17 +1,9 @@
 import type { Command } from "commander";
+import { AUDIT_FILTERS } from "../choices";
 import type { TargetOptions } from "../target";
 import { command, lazily, onAnyTarget, onHost, wholeNumber } from "./options";
 
 const HOST = "--host aios.example.com";
-
-export const AUDIT_FILTERS = {
-  since: "an age such as 24h, or a UTC time",
-  until: "the same",
-  event: "events, separated by commas",
-  path: "only changes at or below this path",
-  brain: "only what concerns this brain",
-  run: "only the changes of this apply",
-} as const;
 
 const SESSIONS = {
   shell: ["open a shell, or run a command, as a brain", "-- ls -l"],

@@ -1,8 +1,6 @@
 import { type Command, Option } from "commander";
+import { CONTEXT_HARNESSES, TEAM_FORMATS } from "../choices";
 import { command, jsonOption, lazily } from "./options";
-
-export const CONTEXT_HARNESSES = ["claude-code", "codex"] as const;
-export const TEAM_FORMATS = ["list", "markdown", "saill", "mermaid"] as const;
 
 export function addReviewCommands(program: Command): void {
   command(
