@@ -12,10 +12,10 @@ if ((EUID != 0)); then
   node dist/lib/cli/main.js synth stacks/host/horizon.config.ts --target host --out "$work" >/dev/null
   cat "$work/commands.txt"
   say "Those are the commands that stacks/host compiles to."
-  say "To see them run, this must boot a throw-away host, which needs root on Debian: sudo $0"
+  say "To see them run, this must boot a throw-away host, which needs root on Debian: sudo env \"PATH=\$PATH\" $0"
   exit
 fi
-need_lab
+need_demo
 
 say "Booting a throw-away host"
 port=$(node -e 'const s = require("net").createServer().listen(0, "127.0.0.1", () => { console.log(String(s.address().port)); s.close() })')

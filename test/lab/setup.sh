@@ -1,10 +1,13 @@
 #!/usr/bin/env bash
 # Source this. It installs what the lab lacks, and puts its programs on PATH.
 #   need_node      Node 20 or later, and this project built
-#   need_lab       the lab's packages, its host image and the engines; needs root on Debian or Ubuntu
+#   need_demo      a host image and Pulumi; needs root on Debian or Ubuntu
+#   need_lab       the same with all that the tests use: Docker, Kubernetes, Terraform and the harnesses
 # All that is not a distribution package lands in HORIZON_LAB.
 project=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
 export HORIZON_LAB=${HORIZON_LAB:-/var/cache/horizon-iac-lab}
+# A user's PATH, handed through sudo, lacks these on Debian.
+PATH=$PATH:/usr/sbin:/sbin
 
 # Node and git as a host script would install them, and the servers and tools that tests put on a host.
 host_packages=nodejs,git,procps,cron,slapd,ldap-utils,nslcd,libnss-ldapd,time,polkitd,tzdata,rsyslog
@@ -28,29 +31,40 @@ apt_install() {
   DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "${missing[@]}" >/dev/null
 }
 
+conda_client() { command -v micromamba || command -v mamba || command -v conda; }
+
 # conda_install PREFIX PACKAGE...: fails if this machine has no conda client.
 conda_install() {
   local client
   [[ -d $1/bin ]] && return
-  client=$(command -v micromamba || command -v mamba || command -v conda) || return 1
+  client=$(conda_client) || return 1
   say "Installing ${*:2} from conda-forge"
   "$client" create -q -y -p "$1" --override-channels -c conda-forge "${@:2}" >/dev/null
 }
 
 has_node() { command -v npm >/dev/null && node -e 'process.exit(parseInt(process.versions.node) < 20 ? 1 : 0)'; }
 
-need_node() {
-  if ! has_node && ((EUID == 0)); then
-    if conda_install "$HORIZON_LAB/node" nodejs=24; then PATH=$HORIZON_LAB/node/bin:$PATH; else apt_install nodejs npm; fi
+# Under sudo, root's files in the checkout would break its owner's next build.
+as_owner() {
+  if ((EUID == 0)) && [[ ${SUDO_UID:-} == "$(stat -c %u "$project")" ]]; then
+    runuser -u "$SUDO_USER" -- env "PATH=$PATH" "$@"
+  else
+    "$@"
   fi
-  has_node || stop "This needs Node 20 or later, with npm. Install it, and run this again."
+}
+
+need_node() {
+  if ! has_node && ((EUID == 0)) && conda_install "$HORIZON_LAB/node" nodejs=24; then
+    PATH=$HORIZON_LAB/node/bin:$PATH
+  fi
+  has_node || stop "This needs Node 20 or later, with npm: see README.md. If sudo hides yours: sudo env \"PATH=\$PATH\" $0"
   cd "$project" || exit
   if [[ ! node_modules/.package-lock.json -nt package-lock.json ]]; then
     say "Installing the project's packages"
-    npm ci --ignore-scripts --loglevel=error >&2
+    as_owner npm ci --ignore-scripts --loglevel=error >&2
   fi
   # Once, for a script and the scripts that it calls.
-  [[ ${HORIZON_BUILT:-} == "$project" ]] || npm run --silent build
+  [[ ${HORIZON_BUILT:-} == "$project" ]] || as_owner npm run --silent build
   export HORIZON_BUILT=$project
 }
 
@@ -65,20 +79,23 @@ need_pulumi() {
   PATH=$HORIZON_LAB/pulumi/bin:$PATH:$project/test/lab/pulumi
 }
 
+# need_rootfs PACKAGE,...
 need_rootfs() {
   [[ -d $HORIZON_LAB_ROOTFS ]] && return
   say "Building the host image, once (a minute or two)"
   local partial=$HORIZON_LAB_ROOTFS.partial
   rm -rf --one-file-system "$partial"
-  "$project/test/lab/host.sh" rootfs "$partial" "$host_packages"
+  "$project/test/lab/host.sh" rootfs "$partial" "$1"
   # A test starts what it needs.
   rm -f "$partial"/etc/rc?.d/S*{slapd,nslcd,squid,haproxy,nginx}
   rm -f "$partial"/etc/systemd/system/*.wants/{slapd,nslcd,rsyslog,squid,haproxy,nginx,apt-daily*}.*
   # These run at each reload of systemd, and have nothing to do in a container.
   rm -f "$partial"/usr/lib/systemd/system-generators/systemd-{*setup,debug,gpt-auto,hibernate*,rc-local,run,system-update}-generator
-  # With no other source listed, cloud-init never looks for a cloud's metadata service.
-  echo 'datasource_list: [NoCloud, None]' >"$partial/etc/cloud/cloud.cfg.d/99_lab.cfg"
-  touch "$partial/etc/cloud/cloud-init.disabled"
+  if [[ -d $partial/etc/cloud ]]; then
+    # With no other source listed, cloud-init never looks for a cloud's metadata service.
+    echo 'datasource_list: [NoCloud, None]' >"$partial/etc/cloud/cloud.cfg.d/99_lab.cfg"
+    touch "$partial/etc/cloud/cloud-init.disabled"
+  fi
   mv "$partial" "$HORIZON_LAB_ROOTFS"
 }
 
@@ -89,13 +106,11 @@ need_containers() {
   command -v dockerd >/dev/null || apt_install docker.io containerd runc
   apt_install etcd-server containernetworking-plugins iptables openssl gcc libc6-dev
   [[ -z $ours ]] || rm $policy
-  conda_install "$HORIZON_LAB/containers" kubernetes-{server,node,client} docker-{compose,buildx} ||
-    stop "The container tests take Kubernetes and Compose from conda-forge. Install micromamba, and run this again."
+  conda_install "$HORIZON_LAB/containers" kubernetes-{server,node,client} docker-{compose,buildx}
 }
 
 need_terraform() {
-  conda_install "$HORIZON_LAB/terraform" opentofu terraform terraform-provider-{docker,kubernetes,external,aws,tls} actionlint ||
-    stop "The CDKTF tests take Terraform and its providers from conda-forge. Install micromamba, and run this again."
+  conda_install "$HORIZON_LAB/terraform" opentofu terraform terraform-provider-{docker,kubernetes,external,aws,tls} actionlint
   export TF_CLI_CONFIG_FILE=$HORIZON_LAB/mirror/cli.tfrc
   [[ -f $TF_CLI_CONFIG_FILE ]] || "$project/test/lab/provider-mirror.sh" "$HORIZON_LAB/mirror" "$HORIZON_LAB/terraform"
   PATH=$HORIZON_LAB/terraform/bin:$PATH
@@ -112,11 +127,27 @@ need_harnesses() {
   cp "$folder/package.json" "$folder/installed.json"
 }
 
-need_lab() {
+need_nspawn() {
   ((EUID == 0)) || stop "The lab boots hosts with systemd-nspawn, which needs root. Without it: npm run test:unit"
   mkdir -p "$HORIZON_LAB"
   apt_install acl systemd-container mmdebstrap debian-archive-keyring iproute2 socat openssh-client procps git
-  need_rootfs &
+}
+
+need_demo() {
+  need_nspawn
+  # The tests' larger image serves too, if it is there.
+  [[ -d $HORIZON_LAB_ROOTFS ]] || HORIZON_LAB_ROOTFS=$HORIZON_LAB/rootfs-demo
+  need_rootfs nodejs,git &
+  local image=$!
+  need_pulumi
+  wait $image
+}
+
+need_lab() {
+  [[ -d $HORIZON_LAB/containers ]] || conda_client >/dev/null ||
+    stop "The tests take Kubernetes and Terraform from conda-forge. Install micromamba, and run this again."
+  need_nspawn
+  need_rootfs "$host_packages" &
   local image=$!
   need_harnesses
   need_pulumi
