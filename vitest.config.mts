@@ -9,6 +9,9 @@ export default defineConfig({
       { test: { name: "unit", include: ["test/unit/**/*.test.ts"], testTimeout: 120_000 } },
       { test: { name: "host", include: ["test/host/**/*.test.ts"], testTimeout: 480_000, hookTimeout: 120_000 } },
       {
+        test: { name: "package", include: ["test/package/**/*.test.ts"], testTimeout: 1_800_000, hookTimeout: 600_000 },
+      },
+      {
         test: {
           name: "container",
           include: ["test/container/**/*.test.ts"],
