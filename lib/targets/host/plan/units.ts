@@ -65,16 +65,17 @@ export function* planUnits(desired: DesiredHost, observed: Observed, fileActions
     facts.ledger?.unfinished === true ||
     fileActions.some(({ step }) => pathsOf(step).some((one) => isWithin(one, path)));
   if (changed(HOST.sshd)) yield { phase: "open", about, summary: "reload sshd", step: { do: "reload-sshd" } };
-  if (changed(HOST.units)) yield { phase: "start", about, summary: "reload systemd", step: { do: "reload-units" } };
-  if (desired.nodes.has(HOST.auditRules) && changed(HOST.auditRules)) {
-    notices.push("auditd takes its new rules at the next boot, or with `augenrules --load`.");
-  }
+  // Before the reload, so that systemd knows the new links too.
   yield* onAll(
     "start",
     "enable-units",
     "enable",
     kept.filter(({ name }) => !state(name).enabled),
   );
+  if (changed(HOST.units)) yield { phase: "start", about, summary: "reload systemd", step: { do: "reload-units" } };
+  if (desired.nodes.has(HOST.auditRules) && changed(HOST.auditRules)) {
+    notices.push("auditd takes its new rules at the next boot, or with `augenrules --load`.");
+  }
   const stale = kept.filter(({ name, digest }) => !state(name).active || own(recorded, name) !== digest);
   yield* onAll(
     "start",

@@ -19,7 +19,10 @@ const ONLY_TO_APPLY = `case "\${1:-}" in
     *) stop "this host lacks$apt. Fix: install them, or run apply, which does." ;;
   esac`;
 
-/** The self-contained host script: a preamble, the runtime, and the declaration. It holds no secret and no param. */
+/**
+ * The self-contained host script: a preamble, the runtime, and the declaration. It holds no secret and no param.
+ * V8 gets one helper thread, as each change of account in the proof must interrupt every thread.
+ */
 export function renderScript(program: string, model: Model): string {
   return `#!/bin/sh
 # ${BRAND} host script for the install "${model.id}". Written by horizon-iac. Run it with --help.
@@ -27,7 +30,7 @@ set -eu
 export PATH="/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin\${PATH:+:$PATH}"
 if [ "\${1:-}" = apply ] && [ -x ${BOOT.ready} ]; then ${BOOT.ready} >&2 </dev/null; fi
 ${installMissing(hostRequirements(model), ONLY_TO_APPLY)}
-exec node --title=horizon_aios_provision -e '${LOADER}' -- "$@" 4<<'HORIZON_AIOS_MODEL' 3<<'HORIZON_AIOS_RUNTIME'
+exec node --title=horizon_aios_provision --v8-pool-size=1 -e '${LOADER}' -- "$@" 4<<'HORIZON_AIOS_MODEL' 3<<'HORIZON_AIOS_RUNTIME'
 ${JSON.stringify(model)}
 HORIZON_AIOS_MODEL
 ${program}HORIZON_AIOS_RUNTIME

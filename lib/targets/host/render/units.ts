@@ -134,6 +134,7 @@ export function monitorService({ root, logs }: Layout): string {
       ...CONFINEMENT,
       ...["CapabilityBoundingSet=CAP_DAC_READ_SEARCH", "RestrictAddressFamilies=AF_UNIX", "RestrictNamespaces=yes"],
       ...["RestrictSUIDSGID=yes", "SystemCallFilter=@system-service @pkey", "SystemCallErrorNumber=EPERM"],
+      "SystemCallArchitectures=native",
       noSpecifiers(`ReadWritePaths=${quotePath(logs)}`),
       // Where sh is bash, it keeps the script's here-documents in TMPDIR.
       ...[
