@@ -97,3 +97,8 @@ export function scopedName({ name }: DockerBinding, volumeOrNetwork: string): st
 export function holdsWork(volume: string): boolean {
   return volume !== "system" && !volume.startsWith("managed-");
 }
+
+/** As both engines' Docker providers take them. */
+export function labelList(labels: Readonly<Record<string, string>>): { label: string; value: string }[] {
+  return Object.entries(labels).map(([label, value]) => ({ label, value }));
+}

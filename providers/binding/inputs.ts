@@ -5,7 +5,7 @@ import { refuse } from "../../lib/model/faults";
 import type { Model } from "../../lib/model/model";
 
 /** The version of what we keep in an engine's state. */
-export const STATE_FORMAT = 1;
+const STATE_FORMAT = 1;
 
 /** One top-level input for each construct, because a preview's summary names only those. */
 export function declarationInputs(model: Model): Record<string, unknown> {

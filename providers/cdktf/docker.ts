@@ -5,7 +5,7 @@ import { LABELS } from "../../lib/targets/container/labels";
 import type { Mount } from "../../lib/targets/docker/mounts";
 import { type Container, START_SECONDS, STOP_SECONDS } from "../../lib/targets/docker/topology";
 import { pick } from "../binding/arguments";
-import { bindDocker, type BuildProps, type DockerProps, holdsWork, scopedName } from "../binding/docker";
+import { bindDocker, type BuildProps, type DockerProps, holdsWork, labelList, scopedName } from "../binding/docker";
 import { type Block, Blocks } from "./blocks";
 import type { Engine, ProviderProps, Value } from "./engine";
 import { imageBuilder, type Images, useDockerProvider } from "./images";
@@ -17,9 +17,6 @@ export interface HorizonDockerProps extends DockerProps<Value>, ProviderProps {
   readonly images?: Images;
   readonly build?: BuildProps;
 }
-
-const labelList = (labels: Readonly<Record<string, string>>): object[] =>
-  Object.entries(labels).map(([label, value]) => ({ label, value }));
 
 /** Runs a declaration on one Docker daemon. A container is healthy only once its proof has passed. */
 export class DockerConstruct extends Construct {

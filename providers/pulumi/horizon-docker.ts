@@ -5,7 +5,7 @@ import { label } from "../../lib/model/faults";
 import { IMAGE } from "../../lib/targets/container/image-paths";
 import { LABELS } from "../../lib/targets/container/labels";
 import { type Container, START_SECONDS, STOP_SECONDS } from "../../lib/targets/docker/topology";
-import { bindDocker, type BuildProps, type DockerProps, holdsWork, scopedName } from "../binding/docker";
+import { bindDocker, type BuildProps, type DockerProps, holdsWork, labelList, scopedName } from "../binding/docker";
 import { requirePeer } from "../binding/peers";
 import { HorizonImages, type Images } from "./horizon-images";
 import { warn, withoutStackTrace } from "./messages";
@@ -17,9 +17,6 @@ export interface HorizonDockerArgs extends DockerProps<pulumi.Input<string | num
   /** @default the default Docker provider */
   readonly provider?: pulumi.ProviderResource;
 }
-
-const labelList = (labels: Readonly<Record<string, string>>): { label: string; value: string }[] =>
-  Object.entries(labels).map(([label, value]) => ({ label, value }));
 
 /** Runs a declaration on one Docker daemon. A container is healthy only once its proof has passed. */
 export class HorizonDocker extends pulumi.ComponentResource {

@@ -1,6 +1,7 @@
 import { spawnSync } from "node:child_process";
 import { label, quoted, refuse } from "../../model/faults";
 import type { BrainModel, JobModel, Model } from "../../model/model";
+import { groupOfOperator } from "../../model/principals";
 import { stateFolderOf } from "../../posture/layout";
 import { jobUnit, MONITOR_UNIT } from "../../targets/host/host-paths";
 import { printable, table } from "../../targets/host/render/report-text";
@@ -22,9 +23,7 @@ const LOG_LINES = 200;
 function permittedBrains({ model, asOperator }: Invocation): readonly BrainModel[] {
   if (!asOperator) return model.brains;
   const caller = process.env.SUDO_USER ?? "";
-  const groupNames = model.brains.flatMap(({ operators }) =>
-    operators.flatMap((one) => /^group:(.*)/.exec(one)?.[1] ?? []),
-  );
+  const groupNames = model.brains.flatMap(({ operators }) => operators.flatMap((one) => groupOfOperator(one) ?? []));
   const { users, groups } = observeAccounts([caller, ...groupNames]);
   const user = users.get(caller);
   if (!user || model.brains.some(({ name }) => name === caller)) return [];

@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { own } from "../../model/collections";
 import { isHorizonError, label, refuse } from "../../model/faults";
 import { type Model, namedPrincipals } from "../../model/model";
-import { BRAINS_GID, HUMANS_GID, uidOf } from "../../model/uid";
+import { BRAINS_GID, HUMANS_GID, uidOfBrain } from "../../model/uid";
 import { type Layout, layoutOf } from "../../posture/layout";
 import { parseOverrideFile } from "../../posture/override-file";
 import type { RuleOverride } from "../../model/posture-schema";
@@ -35,11 +35,7 @@ export function accountKeys(model: Model, ledger: Ledger | undefined, overrides:
   return [
     ...["brains", "horizon_humans", `${BRAINS_GID}`, `${HUMANS_GID}`, ...Object.values(model.directoryGroups)],
     ...model.humans,
-    ...model.brains.flatMap(({ name, uid, directoryAccount }) => [
-      name,
-      `${uid ?? uidOf(name)}`,
-      ...(directoryAccount?.groups ?? []),
-    ]),
+    ...model.brains.flatMap((brain) => [brain.name, `${uidOfBrain(brain)}`, ...(brain.directoryAccount?.groups ?? [])]),
     ...(ledger?.brains ?? []).flatMap(({ names, uid }) => [...names, `${uid}`]),
     ...namedPrincipals(model, overrides),
   ];

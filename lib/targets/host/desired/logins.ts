@@ -1,5 +1,6 @@
 import { unique } from "../../../model/collections";
 import { quoted } from "../../../model/faults";
+import { groupOfOperator } from "../../../model/principals";
 import { HOST } from "../host-paths";
 import { lingerBan, operatorCommand, sshdConfig, sudoers, withDenied } from "../render/logins";
 import { plain, ROOT } from "../state/permissions";
@@ -12,10 +13,8 @@ export function addLogins(context: Context, { brains }: Identities, nodes: NodeS
   nodes.systemFile(about, HOST.operatorCommand, operatorCommand(), 0o755, "discard");
   for (const brain of brains) {
     for (const operator of brain.model.operators) {
-      const [known, name] = operator.startsWith("group:")
-        ? [facts.groups, operator.slice("group:".length)]
-        : [facts.users, operator];
-      if (known.has(name)) continue;
+      const group = groupOfOperator(operator);
+      if (group === undefined ? facts.users.has(operator) : facts.groups.has(group)) continue;
       faults.push({
         construct: brain.about,
         field: "operators",

@@ -1,3 +1,4 @@
+import { groupOfOperator } from "../../../model/principals";
 import { BRAND } from "../../../posture/layout";
 import { HOST } from "../host-paths";
 
@@ -14,7 +15,10 @@ export function sshdConfig(denied: readonly string[], allowed: readonly string[]
 
 /** Sudo lets every operator in at one door. The host script then checks which brains are theirs. */
 export function sudoers(operators: readonly string[]): string {
-  const subjects = operators.map((name) => `"${name.replace(/^group:/, "%")}"`);
+  const subjects = operators.map((operator) => {
+    const group = groupOfOperator(operator);
+    return group === undefined ? `"${operator}"` : `"%${group}"`;
+  });
   return `# ${HEADER}
 Defaults!${HOST.command} env_reset, !setenv, secure_path="/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 ${subjects.map((subject) => `${subject} ALL=(root) NOPASSWD: ${HOST.command} operate *\n`).join("")}`;

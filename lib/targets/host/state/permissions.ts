@@ -49,7 +49,7 @@ export function modeOf({ special, access }: Permissions): number {
   return (special << 9) | (access.owner << 6) | ((access.mask ?? access.group) << 3) | access.other;
 }
 
-export function formatRights(rights: number): string {
+function formatRights(rights: number): string {
   return (rights & READ ? "r" : "-") + (rights & WRITE ? "w" : "-") + (rights & EXECUTE ? "x" : "-");
 }
 
