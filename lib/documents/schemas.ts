@@ -53,7 +53,6 @@ const DOCUMENTS = {
 };
 
 export type DocumentKind = keyof typeof DOCUMENTS;
-export const DOCUMENT_KINDS = Object.keys(DOCUMENTS) as DocumentKind[];
 
 /** The JSON Schema for editors. It gives names and types; `check` knows more. */
 export function jsonSchemaOf(kind: DocumentKind): object {

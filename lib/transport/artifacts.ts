@@ -1,4 +1,14 @@
-import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync, rmdirSync, rmSync, writeFileSync } from "node:fs";
+import {
+  chmodSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  rmdirSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
 import { dirname, join } from "node:path";
 import { label, refuseAny } from "../model/faults";
 import { climbs } from "../model/paths";
@@ -13,7 +23,8 @@ export function writeArtifacts(folder: string, artifacts: readonly Artifact[]): 
   const index = join(folder, INDEX);
   const names = new Set(artifacts.filter(({ lasting }) => !lasting).map(({ name }) => name));
   const earlier = existsSync(index) ? readFileSync(index, "utf8").split(/\r?\n/) : [];
-  const isUsersOwn = (path: string): boolean => existsSync(path) && !readFileSync(path, "utf8").includes(BRAND);
+  const isUsersOwn = (path: string): boolean =>
+    existsSync(path) && (!statSync(path).isFile() || !readFileSync(path, "utf8").includes(BRAND));
   refuseAny(
     [...names]
       .filter((name) => dirname(name) === "." && isUsersOwn(join(folder, name)))

@@ -106,7 +106,7 @@ function explain(construct: string, { host, port, user, hostKey, waitSeconds }: 
     stop(
       "host",
       `${address} cannot be reached${waited} (${detail})`,
-      "check the address, the port and the firewall, or raise waitSeconds",
+      "check the address, the port and the firewall, or raise waitSeconds (--wait in the CLI)",
     );
   }
   return stop(
