@@ -132,8 +132,8 @@ test("a task comes back the same from an engine's state, and asks for its secret
   expect(secretNames(model)).toEqual(["board", "hook"]);
 });
 
-test("Docker and the shared layout refuse a task by name", () => {
+test("the shared layout refuses a task by name", () => {
   const faultsIn = (housed) => checkSupport(withTask({ task: BASE }), housed).faults.map(({ construct }) => construct);
   const task = 'LongTask "move" of Brain "alpha"';
-  expect(["shared", "containers", "pods"].map(faultsIn)).toEqual([[task], [task], []]);
+  expect(["shared", "containers", "pods"].map(faultsIn)).toEqual([[task], [], []]);
 });

@@ -22,7 +22,7 @@ Where brains run:
   verify                     Try each allowed and each denied access
   status                     Show the jobs and their last results
   run BRAIN JOB              Run a job now, and wait for it
-  watch, approve, cancel     In a brain's pod, with BRAIN TASK: follow or steer a long task
+  watch, approve, cancel     With BRAIN TASK, in a brain's own container: steer a long task
   shell BRAIN [-- COMMAND]   Open a shell as the brain, with its secrets
   harness BRAIN [-- ARGS]    Open its harness
   export BRAIN, import BRAIN A brain's work as a .tar.gz, on standard output or input

@@ -4,6 +4,7 @@ import { printable, table } from "../../targets/host/render/report-text";
 import { EXIT } from "../../targets/host/report";
 import { interactiveCommand } from "../../workspace/harnesses";
 import { lastRun } from "../audit/last-runs";
+import { refuseRerun } from "../long-tasks/controls";
 import { TaskRecords } from "../long-tasks/records";
 import { attempt } from "../system/programs";
 import { runJob } from "./job";
@@ -34,6 +35,7 @@ export function operatorCommands(site: Site): Record<"job" | "run" | "shell" | "
     run: (call) => {
       const brain = use(call);
       const job = jobOf(brain, call);
+      if (job.task) refuseRerun(brain.name, job.name);
       if (job.timing.restarts)
         refuse({
           construct: jobLabel(brain.name, job.name),

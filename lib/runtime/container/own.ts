@@ -14,7 +14,7 @@ import { unlessMissing } from "../system/descriptors";
 import { packWork, unpackWork, type Work } from "../system/work-archive";
 import { furnishWorkspace, linksOf } from "./furnish";
 import { report } from "./job";
-import { keepInPod, taskCommands } from "./long-task";
+import { keepInContainer, taskCommands } from "./long-task";
 import { operatorCommands } from "./operate";
 import { preparePod } from "./prepare";
 import { proveContainer } from "./proof";
@@ -94,7 +94,7 @@ export function ownCommands(spec: BrainSpec): Record<string, Command> {
     const unprepared = unlessMissing(() => readFileSync(IMAGE.unprepared, "utf8"));
     mkdirSync(site.state, { recursive: true, mode: 0o700 });
     if (proof.status === EXIT.clean && unprepared === undefined)
-      return jobOf(spec.brain, call).task ? keepInPod(site, call) : job(call);
+      return jobOf(spec.brain, call).task ? keepInContainer(site, call, !spec.supervises) : job(call);
     const failed = jobOf(spec.brain, call);
     const run = { brain: spec.brain.name, job: failed.name };
     if (unprepared !== undefined) {

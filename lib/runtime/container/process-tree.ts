@@ -19,6 +19,16 @@ function living(): Process[] {
   });
 }
 
+function signal(processes: readonly Process[], name: NodeJS.Signals): void {
+  for (const { pid } of processes) {
+    try {
+      process.kill(pid, name);
+    } catch {
+      // It has just ended.
+    }
+  }
+}
+
 /** Adds to `sessions` those that their members have begun, and returns all members. */
 function membersOf(sessions: Set<number>): Process[] {
   const all = living();
@@ -37,13 +47,21 @@ export async function endSession(leader: number, graceSeconds: number): Promise<
   const deadline = Date.now() + graceSeconds * 1000;
   for (let first = true, members; (members = membersOf(sessions)).length > 0; first = false) {
     const late = Date.now() >= deadline;
-    for (const { pid } of first || late ? members : []) {
-      try {
-        process.kill(pid, late ? "SIGKILL" : "SIGTERM");
-      } catch {
-        // It has just ended.
-      }
-    }
+    if (first || late) signal(members, late ? "SIGKILL" : "SIGTERM");
     await setTimeout(50);
   }
+}
+
+function carries(pid: number, variable: string): boolean {
+  try {
+    return readFileSync(`/proc/${pid}/environ`, "latin1").split("\0").includes(variable);
+  } catch {
+    return false;
+  }
+}
+
+/** Kills what started with `NAME=VALUE` in its environment, which an orphan keeps when nothing else ties it to its run. */
+export async function killCarriers(variable: string): Promise<void> {
+  for (let found; (found = living().filter(({ pid }) => carries(pid, variable))).length > 0; await setTimeout(50))
+    signal(found, "SIGKILL");
 }

@@ -2,7 +2,8 @@ import { type ChildProcess, type IOType, spawn } from "node:child_process";
 import { once } from "node:events";
 import { statSync, writeFileSync } from "node:fs";
 import { Cron } from "croner";
-import { IMAGE } from "../../targets/container/image-paths";
+import { IMAGE, TASK_FAILED } from "../../targets/container/image-paths";
+import { EXIT } from "../../targets/host/report";
 import { type Site, statusOf } from "./site";
 
 const DAEMON_PAUSE = 5_000;
@@ -43,9 +44,10 @@ export class Supervisor {
 
   runJobsOf({ brains, state }: Site): void {
     for (const { name: brain, jobs } of brains) {
-      for (const { name, timing, timeZone, catchUp } of jobs) {
+      for (const { name, timing, timeZone, catchUp, task } of jobs) {
         const argv = ourselves("job", brain, name);
-        if (timing.restarts) this.keep(argv, DAEMON_PAUSE);
+        if (task) this.keepToResult(argv);
+        else if (timing.restarts) this.keep(argv, DAEMON_PAUSE);
         else if (timing.cron)
           this.schedule(argv, timing.cron, timeZone, catchUp ? `${state}/${brain}-${name}.due` : undefined);
       }
@@ -60,6 +62,12 @@ export class Supervisor {
   /** The container fails when this ends. Its output is the caller's to read. */
   need(argv: readonly string[]): ChildProcess | undefined {
     return this.start(argv, (status) => void this.stop(status || 1), undefined, ["ignore", "pipe"]);
+  }
+
+  private keepToResult(argv: readonly string[]): void {
+    this.start(argv, (status) => {
+      if (status !== EXIT.clean && status !== TASK_FAILED) setTimeout(() => this.keepToResult(argv), DAEMON_PAUSE);
+    });
   }
 
   private start(

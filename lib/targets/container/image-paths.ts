@@ -55,3 +55,6 @@ export function valueVariable(kind: "PARAM" | "SECRET", name: string): string {
 /** Where a pod's first container mounts whole volumes, and the folders of them that the brain then gets. */
 export const STAGING = "/mnt/horizon_aios";
 export const STAGED = { system: "horizon_system", workspace: "home", claude: "claude" } as const;
+
+/** The exit status of a long task that has its result, and a bad one. After any other failure it is resumed. */
+export const TASK_FAILED = 3;

@@ -61,7 +61,8 @@ const OF_BRAIN: Row<BrainModel>[] = [
 
 // prettier-ignore
 const OF_JOB: Row<JobModel>[] = [
-  ["task", ({ task }) => task, ["shared", "containers"], "faults", "only systemd and a Kubernetes Job hold a long task to its time", "run the brain on a host, or give it a BrainPod"],
+  ["task", ({ task }) => task, ["shared"], "faults", "the shared layout keeps no long task", "use the per-brain layout"],
+  ["timeout", ({ task }) => task, ["containers"], "warnings", "its clock is in the brain's container, where the brain can reach it", "for a limit that holds against the brain, run it on a host or in a pod"],
   ["resources", ({ resources: { memory, cpus, tasks } }) => memory !== "4G" || cpus !== undefined || tasks !== 1024, ["shared", "containers"], "warnings", "jobs share their container's limits", "give the job a brain of its own, or run it in a pod or on a host"],
   ["resources.tasks", ({ resources }) => resources.tasks !== 1024, ["pods"], "warnings", "Kubernetes limits processes for each node's pods alike", "set the kubelet's podPidsLimit"],
   ["secrets", ({ secrets }) => Object.keys(secrets).length, ["containers"], "warnings", "the brain can read them between runs too", "give the job a brain of its own"],

@@ -1,10 +1,9 @@
 import type { JobSpec } from "kubernetes-types/batch/v1";
 import { shortDigest } from "../container/digests";
+import { TASK_FAILED } from "../container/image-paths";
 import { type Deployment, type KubernetesObject, metadataOf } from "./deployment";
 import { type PodParts, podTemplate } from "./workload";
 
-/** The exit status of a task that has its result, and a bad one. With any other, the pod is replaced and resumes. */
-export const TASK_FAILED = 3;
 const MOST_LOST_PODS = 10;
 
 /** A long task's Job. The brain could change its keeper's clock here, but not `deadline`. */
