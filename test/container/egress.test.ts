@@ -1,6 +1,6 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { ASK_MODEL, LabDocker, PUBLIC, SANDBOX, serveInSandbox, serveOutside } from "../support/lab-docker";
+import { ASK_MODEL, certify, LabDocker, PUBLIC, SANDBOX, serveInSandbox, serveOutside } from "../support/lab-docker";
 import { must } from "../support/shell";
 
 const lab = new LabDocker();
@@ -33,7 +33,8 @@ const working = async (brain: string, scripts: string[]) => {
 beforeAll(async () => {
   await lab.start();
   await serveInSandbox(lab.state, lab.folder);
-  const ca = await serveOutside(lab.state, lab.folder, "api.example.com");
+  const ca = await certify(lab.folder);
+  await serveOutside(lab.state, lab.folder);
   const anthropic = { secret: "model_key", upstream: "https://api.example.com", ca };
   const brains = {
     alpha: {

@@ -2,7 +2,7 @@
 # Start a one-node Kubernetes that runs real pods. Stop it with: sandbox.sh stop STATE
 #   k8s-start.sh STATE TOOLS         (TOOLS/bin holds the kube* programs and is searched first)
 # Also needs etcd, containerd, runc, the CNI plugins, iptables, openssl and a static-capable cc.
-# FEATURE_GATES and CNI_BIN are optional. There is no cluster DNS and nothing enforces NetworkPolicy.
+# FEATURE_GATES and CNI_BIN are optional. Nothing enforces NetworkPolicy, and DNS is whatever you serve on the node.
 # The API listens only inside the sandbox, so run clients there:
 #   sandbox.sh run STATE kubectl --kubeconfig STATE/kubeconfig get nodes
 # Load an image (name it with a registry part, such as localhost/NAME:TAG):
@@ -93,7 +93,8 @@ protectKernelDefaults: true # check the machine-wide sysctls, never write them
 oomScoreAdj: 0 # lowering the score needs CAP_SYS_RESOURCE
 failSwapOn: false
 failCgroupV1: false
-resolvConf: "" # pods get no resolver
+resolvConf: "" # pods get none of this machine's resolvers
+clusterDNS: [$node_ip]
 volumePluginDir: $state/volume-plugins
 # No eviction and no image collection: a deleted image could not be pulled again.
 evictionHard: {memory.available: "0%", nodefs.available: "0%", imagefs.available: "0%"}

@@ -35,16 +35,6 @@ export class LabCluster extends LabDocker {
     await super.stop();
   }
 
-  /** Builds both stages of a context, and returns their names. */
-  async build(context: string, tag: string) {
-    const [admin, brain] = ["admin", "brain"].map((stage) => `localhost/${stage}:${tag}`);
-    await this.sh(
-      `docker build -q --target admin -t ${admin} ${context}; docker build -q --target brain -t ${brain} ${context}`,
-    );
-    await this.load(admin, brain);
-    return { admin, brain };
-  }
-
   load(...images: string[]) {
     return this.sh(`docker save ${images.join(" ")} | ${SANDBOX} run ${this.cluster} ctr -n k8s.io images import -`);
   }

@@ -114,18 +114,28 @@ export async function serveInSandbox(state: string, folder: string) {
 export const PUBLIC = "203.0.113.10";
 export const ASK_MODEL = `curl -sSf --connect-timeout 2 -H "x-api-key: $ANTHROPIC_API_KEY" -d '{"messages": []}' $ANTHROPIC_BASE_URL/v1/messages`;
 
-/** Starts `outside.cjs` and the mock model in a sandbox, after `serveInSandbox`. Returns the certificate of `api`. */
-export async function serveOutside(state: string, folder: string, api: string) {
-  const script = `ip addr add ${PUBLIC} dev lo; ip addr add 2001:db8::1 dev lo || true
-    rm -f /etc/resolv.conf; echo nameserver 127.0.0.53 >/etc/resolv.conf; git -C repos/api update-server-info
-    openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout tls.key -out tls.crt \\
-      -subj /CN=${api} -addext subjectAltName=DNS:${api},DNS:code.example.com`;
-  await must(exec([SANDBOX, "run", state, "bash", "-ec", script], { cwd: folder }));
-  const spawn = (name: string, ...args: string[]) =>
-    must(exec([SANDBOX, "spawn", state, name, process.execPath, ...args]));
-  await spawn("model", MOCK_MODEL, "8900", `${folder}/model`);
-  await spawn("outside", `${PROJECT}/test/support/outside.cjs`, folder, PUBLIC, "8900");
+const NAMES = ["api", "code", "git"].map((name) => `${name}.example.com`);
+
+/** Makes the certificate of the servers that `startOutside` starts, and returns it. `api` is a further name. */
+export async function certify(folder: string, api = NAMES[0]) {
+  const script = `openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout tls.key -out tls.crt \\
+    -subj /CN=${api} -addext subjectAltName=${[api, ...NAMES].map((name) => `DNS:${name}`)}`;
+  await must(exec(["bash", "-ec", script], { cwd: folder }));
   return readFileSync(`${folder}/tls.crt`, "utf8");
+}
+
+/** Shell that starts `outside.cjs` and the mock model in a sandbox or on a lab host. Both keep their logs in `folder`. */
+export const startOutside = (folder: string, node: string, resolver = "127.0.0.53") => `
+  ip addr add ${PUBLIC} dev lo; ip addr add 2001:db8::1 dev lo || true
+  rm -f /etc/resolv.conf; echo nameserver ${resolver} >/etc/resolv.conf
+  for repository in ${folder}/repos/*; do git -C $repository update-server-info; done
+  serve() { setsid --fork ${node} "$@" </dev/null &>>${folder}/servers.log; }
+  serve ${MOCK_MODEL} 8900 ${folder}/model; serve ${PROJECT}/test/support/outside.cjs ${folder} ${PUBLIC} 8900 ${resolver}
+  timeout 60 bash -c 'until echo >/dev/tcp/${PUBLIC}/443; do sleep 0.1; done' 2>/dev/null`;
+
+/** After `certify`, and once the repositories are there. */
+export function serveOutside(state: string, folder: string, resolver?: string) {
+  return must(exec([SANDBOX, "run", state, "bash", "-ec", startOutside(folder, process.execPath, resolver)]));
 }
 
 export const COMMIT = "git -c user.name=Test -c user.email=test@example.com commit -qam change";

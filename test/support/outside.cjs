@@ -9,7 +9,7 @@ const { clearInterval, setInterval } = require("node:timers");
  * repositories and for webhooks, and TLS in front of the mock model. Each notes what reaches it in the file `outside`.
  */
 
-const [folder, address, modelPort] = process.argv.slice(2);
+const [folder, address, modelPort, resolverAddress] = process.argv.slice(2);
 const note = (line) => appendFileSync(`${folder}/outside`, `${line}\n`);
 
 const resolver = createSocket("udp4").on("message", (query, from) => {
@@ -22,7 +22,7 @@ const resolver = createSocket("udp4").on("message", (query, from) => {
   const head = [query[0], query[1], 0x81, 0x80, 0, 1, 0, Number(isA), 0, 0, 0, 0];
   resolver.send(Buffer.from([...head, ...query.subarray(12, end), ...answer]), from.port, from.address);
 });
-resolver.bind(53, "127.0.0.53");
+resolver.bind(53, resolverAddress);
 
 function serve(request, response) {
   const path = request.url.split("?")[0];
@@ -37,8 +37,9 @@ function serve(request, response) {
     const forward = (reply) => reply.pipe(response.writeHead(reply.statusCode, reply.headers));
     return request.pipe(http.request({ host: "127.0.0.1", port: modelPort, method, path: url, headers }, forward));
   }
-  if (!/^\/(api|copy)\//.test(path)) return response.end("reached");
-  readFile(`${folder}/repos${path.replace(/^\/\w+/, "$&/.git")}`, (error, data) =>
+  const [, repository, file] = /^\/([\w-]+)(?:\.git)?\/(.*)/.exec(path) ?? [];
+  if (!existsSync(`${folder}/repos/${repository}`)) return response.end("reached");
+  readFile(`${folder}/repos/${repository}/.git/${file}`, (error, data) =>
     response.writeHead(error ? 404 : 200).end(data),
   );
 }

@@ -1,4 +1,4 @@
-"""Stands in for HorizonX's command line and records, with a custom agent and shell validators."""
+"""Stands in for HorizonX's command line and records, with a custom agent or Claude Code, and shell validators."""
 import argparse, http.server, json, os, sqlite3, subprocess, sys, time, uuid
 import yaml
 
@@ -45,6 +45,8 @@ if args.resume:
 else:
     sql("INSERT INTO runs VALUES (?, ?, 'running', ?)", run, json.dumps(task), time.time())
     os.makedirs(workspace)
+    if repository := task.get("repository"):
+        subprocess.run(["git", "-C", repository["path"], "worktree", "add", "-b", repository["branch"], workspace], check=True)
     if any(shell(command) for command in task["environment"]["setup_commands"]):
         end("failed")
     if os.path.exists(f"{workspace}/goals.json"):
@@ -75,7 +77,8 @@ for goal in [goal for goal, status in goals if status != "done"]:
     while True:
         session = new_id("sess")
         sql("INSERT INTO sessions VALUES (?, ?, 'running')", session, run)
-        command = [*task["agent"]["extra"]["command"], goal]
+        agent = task["agent"]
+        command = ["claude", "-p", "--model", agent["model"]] if agent["type"] == "claude_code" else [*agent["extra"]["command"], goal]
         failed = subprocess.run(command, input=task["prompt"].encode(), cwd=workspace, env=env).returncode
         sql("UPDATE sessions SET status = ? WHERE id = ?", "errored" if failed else "completed", session)
         if validate("after_every_session") != "pause_for_hitl":

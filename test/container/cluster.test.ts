@@ -1,0 +1,13 @@
+import { afterAll, beforeAll } from "vitest";
+import { lab, startLab } from "./cluster/lab";
+
+// One file, so that the suites share a cluster. Each goes its own way at the same time, as most of it is waiting.
+import "./cluster/pods";
+import "./cluster/case-study";
+import "./cluster/egress";
+import "./cluster/long-tasks";
+import "./cluster/shared-pod";
+import "./cluster/engines";
+
+beforeAll(startLab, 600_000);
+afterAll(() => lab.stop());
