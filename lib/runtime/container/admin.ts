@@ -9,7 +9,14 @@ import { layoutOf, workspaceOf } from "../../posture/layout";
 import type { ManagedFiles } from "../../targets/container/brain-spec";
 import { COMPANION_ID, keyNames } from "../../targets/container/companion";
 import { IMAGE } from "../../targets/container/image-paths";
-import { companionFiles, companionName, housingOf, projectPaths, secretFileName } from "../../targets/docker/mounts";
+import {
+  companionFiles,
+  companionName,
+  housingOf,
+  projectPaths,
+  secretFileName,
+  writtenPaths,
+} from "../../targets/docker/mounts";
 import { EXIT, reportOf } from "../../targets/host/report";
 import { run } from "../system/programs";
 import { auditCommands, markUnready, superviseMonitor } from "./auditing";
@@ -79,11 +86,7 @@ function fillManaged(
 /** Any brain that has one of these mounted may use all of it: the mount decides whether it can write. */
 function fillProjects(model: Model, secrets: Values["secrets"]): void {
   const paths = projectPaths(model);
-  const written = [
-    ...new Set(
-      model.brains.flatMap(({ grants }) => grants.filter(({ access }) => access === "write").map(({ path }) => path)),
-    ),
-  ];
+  const written = writtenPaths(model);
   const isOpened = (path: string): boolean => (statSync(path).mode & OPENED) !== 0;
   for (const path of paths) run(["setfacl", "--modify", `g:${BRAINS_GID}:rwx,d:g:${BRAINS_GID}:rwx`, "--", path]);
   for (const project of model.projects)

@@ -13,7 +13,7 @@ import { ourselves, type Supervisor } from "./supervisor";
 
 const MONITOR_PAUSE = 2_000;
 
-export const markReady = (): void => writeFileSync(IMAGE.adminReady, "");
+const markReady = (): void => writeFileSync(IMAGE.adminReady, "");
 export const markUnready = (): void => rmSync(IMAGE.adminReady, { force: true });
 
 /** The commands of any admin container. */

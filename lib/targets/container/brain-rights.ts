@@ -15,9 +15,13 @@ export interface Standing {
   readonly about?: string;
 }
 
-/** The rows of the posture table that are about all brains. */
-export function rulesForBrains(model: Model): Rule[] {
-  return mergePosture(model).rules.filter(({ principal }) => principal === BRAINS);
+const rulesByModel = new WeakMap<Model, readonly Rule[]>();
+
+/** The rows of the posture table that are about all brains. Each brain's container is told them. */
+export function rulesForBrains(model: Model): readonly Rule[] {
+  const rules = rulesByModel.get(model) ?? mergePosture(model).rules.filter(({ principal }) => principal === BRAINS);
+  rulesByModel.set(model, rules);
+  return rules;
 }
 
 /** What those rules let a brain do at a path of the install. */

@@ -4,7 +4,7 @@ import { ancestorsOf, isWithin } from "../../model/paths";
 import type { ContainerLayout } from "../container/image-paths";
 import { checkSupport } from "../container/support";
 import type { Verdict } from "../container/verdict";
-import { projectPaths, sharedMounts } from "./mounts";
+import { projectPaths, sharedMounts, writtenPaths } from "./mounts";
 
 /** Docker's default address pools hold 31 networks, and it has some of its own. */
 const DEFAULT_NETWORKS = 28;
@@ -25,9 +25,7 @@ export function checkDocker(model: Model, layout: ContainerLayout): Verdict {
 
 /** Each project path is a volume, so one that came or went inside a written one would hide the work that is there. */
 function checkNesting(model: Model): Fault[] {
-  const written = new Set(
-    model.brains.flatMap(({ grants }) => grants.filter(({ access }) => access === "write").map(({ path }) => path)),
-  );
+  const written = new Set(writtenPaths(model));
   return projectPaths(model).flatMap((path) =>
     ancestorsOf(path)
       .filter((outer) => written.has(outer))

@@ -30,17 +30,22 @@ export const COMPANION_HOST = "horizon-aios-egress";
 export const secretFileName = (secret: string): string => `secret-${secret}`;
 const workspaceMount = (root: string, brain: string): Mount => writable(`workspace-${brain}`, workspaceOf(root, brain));
 
-/** Frozen, since it names the volume that holds a project's files. */
-function projectMount(path: string): Mount {
-  const name = posix
-    .basename(path)
-    .replace(/[^\w.-]/g, "_")
-    .slice(0, 40);
-  return writable(`project-${name}-${digestOf(path).slice(0, 8)}`, path);
+/** Frozen, since it names the volume, or the folder of a claim, that holds a project's files. */
+export function projectStorageName(path: string): string {
+  const name = posix.basename(path).replace(/[^\w.-]/g, "_");
+  return `${name.slice(0, 40)}-${digestOf(path).slice(0, 8)}`;
 }
+
+const projectMount = (path: string): Mount => writable(`project-${projectStorageName(path)}`, path);
 
 export function projectPaths({ projects, brains }: Model): string[] {
   return unique([...projects, ...brains.flatMap(({ grants }) => grants)].map(({ path }) => path)).sort();
+}
+
+export function writtenPaths({ brains }: Model): string[] {
+  return unique(
+    brains.flatMap(({ grants }) => grants.filter(({ access }) => access === "write").map(({ path }) => path)),
+  );
 }
 
 /** The reconciler takes the whole root. Of the paths outside it, each outermost one gets a volume. */

@@ -19,7 +19,7 @@ import {
 } from "./names";
 import { PARAMS_NAME } from "./workload";
 
-export const RELEASE_ANNOTATION = "horizon.aios/delete-all-work";
+const RELEASE_ANNOTATION = "horizon.aios/delete-all-work";
 /** Kubernetes parses no longer expression. */
 export const LONGEST_EXPRESSION = 100_000;
 

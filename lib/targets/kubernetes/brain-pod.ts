@@ -34,6 +34,7 @@ export class BrainPodSpecs {
   readonly secrets: PodSecrets;
   private readonly projects: ProjectMounts;
   private readonly deployKeys: string[];
+  private readonly managed = new Map<string, ManagedFiles>();
 
   constructor(
     private readonly deployment: Deployment,
@@ -51,7 +52,15 @@ export class BrainPodSpecs {
     return unique([...this.secretsOf(jobs), ...this.deployKeys]);
   }
 
+  /** Each pod of the brain asks for them several times, and they are most of the work. */
   managedFiles(jobs: readonly JobModel[] = this.brain.jobs): ManagedFiles {
+    const key = jobs.map(({ name }) => name).join();
+    const files = this.managed.get(key) ?? this.renderManaged(jobs);
+    this.managed.set(key, files);
+    return files;
+  }
+
+  private renderManaged(jobs: readonly JobModel[]): ManagedFiles {
     return managedFilesOf(
       this.deployment.model,
       { ...this.brain, jobs },

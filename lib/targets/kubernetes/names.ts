@@ -49,6 +49,7 @@ export function claimName(template: string, statefulSet: string): string {
 
 /** Matches the Secrets, ConfigMaps and claims that are ours, in JavaScript and in RE2. */
 export const OUR_NAMES = `^((${WORKSPACE}|${AUDIT}|${INSTALL})-)?${PREFIX}`;
+export const isOurName = (name: string): boolean => new RegExp(OUR_NAMES).test(name);
 
 export const COMPONENT_LABEL = "app.kubernetes.io/component";
 export const ENFORCE_LABEL = "pod-security.kubernetes.io/enforce";

@@ -7,6 +7,7 @@ import { ancestorsOf, isBelow } from "../../model/paths";
 import { layoutOf } from "../../posture/layout";
 import type { ProjectFolder } from "../container/brain-spec";
 import { STAGING } from "../container/image-paths";
+import { projectStorageName } from "../docker/mounts";
 import { WORKSPACE } from "./names";
 
 export const CLONES = "clones";
@@ -58,14 +59,9 @@ export function projectMounts(model: Model, brain: BrainModel): ProjectMounts {
   const result: ProjectMounts = { volumes: [], mounts: [], folders: [] };
   for (const source of sourcesOf(model, brain)) {
     const { path, claim, project, grants } = source;
-    // Frozen, since it names the folder that holds a brain's changes.
-    const id = `${posix
-      .basename(path)
-      .replace(/[^\w.-]/g, "_")
-      .slice(0, 40)}-${digestOf(path).slice(0, 8)}`;
     const name =
       claim === undefined ? (isWritten(source) ? WORKSPACE : CLONES) : `claim-${digestOf(claim).slice(0, 8)}`;
-    const top = claim === undefined ? `projects/${id}` : "";
+    const top = claim === undefined ? `projects/${projectStorageName(path)}` : "";
     const subPathOf = (grant: GrantModel): string => posix.join(top, posix.relative(path, grant.path));
     if (claim === undefined) result.folders.push({ folder: `${STAGING}/${name}/${top}`, project });
     else if (!result.volumes.some((volume) => volume.name === name)) {
