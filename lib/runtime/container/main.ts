@@ -89,7 +89,6 @@ function commandsHere(): Record<string, Command> {
     );
   if (!existsSync(IMAGE.declaration)) stopContainer("user", "this needs root", "run it as root");
   const model = readJson<Model>(IMAGE.declaration);
-  if (process.env[LAYOUT_VARIABLE] === "per-brain") return adminCommands(model);
   const digest = installDigest(model);
   if ((process.env[DIGEST_VARIABLE] ?? digest) !== digest)
     stopContainer(
@@ -97,6 +96,7 @@ function commandsHere(): Record<string, Command> {
       "it was built from another declaration, or with other brains",
       "build it again, with the same brains",
     );
+  if (process.env[LAYOUT_VARIABLE] === "per-brain") return adminCommands(model);
   return withDigest(digest, sharedCommands(model));
 }
 

@@ -25,7 +25,7 @@ export function brainDigest(model: Model, brain: BrainModel): string {
   ]);
 }
 
-/** Of the shared layout, where the image holds the whole declaration. */
+/** Of the declaration that an admin image holds. */
 export function installDigest({
   source,
   forked,

@@ -45,7 +45,7 @@ export const LAYOUTS = ["shared", "per-brain"] as const;
 export type ContainerLayout = (typeof LAYOUTS)[number];
 
 export const LAYOUT_VARIABLE = "HORIZON_LAYOUT";
-/** Where it is set, the shared container refuses to start from an image of another declaration. */
+/** Where it is set, an admin container refuses to start from an image of another declaration. */
 export const DIGEST_VARIABLE = "HORIZON_DECLARATION";
 
 export function valueVariable(kind: "PARAM" | "SECRET", name: string): string {

@@ -5,9 +5,9 @@ import { BRAINS_GID, uidOfBrain } from "../../model/uid";
 import { usesNetwork } from "../../network/brain-network";
 import { workspaceOf } from "../../posture/layout";
 import { COMPANION_ID, networkParams } from "../container/companion";
-import { shortDigest } from "../container/digests";
+import { installDigest, shortDigest } from "../container/digests";
 import { companionEnvironment, containerEnvironment, paramVariables } from "../container/environment";
-import { type ContainerLayout, IMAGE, LAYOUT_VARIABLE } from "../container/image-paths";
+import { type ContainerLayout, DIGEST_VARIABLE, IMAGE, LAYOUT_VARIABLE } from "../container/image-paths";
 import { LABELS } from "../container/labels";
 import {
   adminMounts,
@@ -134,7 +134,11 @@ export function topologyOf(model: Model, layout: ContainerLayout): Topology {
     capabilities: ROOT_CAPABILITIES,
     tmpfs: {},
     mounts: layout === "shared" ? sharedMounts(model) : adminMounts(model),
-    environment: { [LAYOUT_VARIABLE]: layout, ...(layout === "shared" && paramVariables(paramNames(model))) },
+    environment: {
+      [LAYOUT_VARIABLE]: layout,
+      [DIGEST_VARIABLE]: installDigest(model),
+      ...(layout === "shared" && paramVariables(paramNames(model))),
+    },
     secrets: secretNames(model),
     relayedSecrets: [],
     labels: { [LABELS.install]: model.id, [LABELS.layout]: layout },

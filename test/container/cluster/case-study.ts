@@ -16,6 +16,7 @@ const warned = ({ warnings }) => warnings.map(({ construct, field }) => `${const
 describe.concurrent("the case study, in Compose", () => {
   const inside = (service: string, script: string) =>
     must(lab.try(["docker", "exec", `compose-${service}-1`, "bash", "-ec", script]));
+  const KEY = { HORIZON_SECRET_ANTHROPIC_KEY: valuesFor("compose").secrets.anthropic_key };
   const cli = (...args: string[]) => lab.cli(...args, "--docker", "compose");
 
   step("it starts, and passes verify", async () => {
@@ -24,9 +25,7 @@ describe.concurrent("the case study, in Compose", () => {
       'LongTask "rate_limiting" of Brain "builder": timeout',
     ]);
     const compose = "docker compose -p compose -f compose/compose.yaml";
-    await lab.sh(`${compose} up --no-build --detach --wait || { ${compose} logs --tail 40; false; }`, {
-      HORIZON_SECRET_ANTHROPIC_KEY: valuesFor("compose").secrets.anthropic_key,
-    });
+    await lab.sh(`${compose} up --no-build --detach --wait || { ${compose} logs --tail 40; false; }`, KEY);
     expect(await lab.verify(CASE_STUDY, "--brains", "*", "--docker", "compose")).toEqual({
       status: 0,
       problems: [],
@@ -42,6 +41,13 @@ describe.concurrent("the case study, in Compose", () => {
     asGateway: (script) => inside("docs-egress", script),
     cli,
     runJob: () => must(cli("run", "code_review", "pr_status")),
+  });
+
+  step("an admin image with other brains does not start", async () => {
+    const run = "docker compose -p compose -f compose/compose.yaml run --rm --no-deps admin";
+    await expect(lab.sh(run, { HORIZON_ADMIN_IMAGE: images.admin, ...KEY })).rejects.toThrow(
+      /built from another declaration/,
+    );
   });
 
   // Its health checks would take time from the other suites.

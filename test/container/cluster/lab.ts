@@ -1,5 +1,5 @@
 import { readFileSync, writeFileSync } from "node:fs";
-import { test } from "vitest";
+import { expect, test } from "vitest";
 import { BRAINS_GID } from "../../../lib/model/uid";
 import { CASE_STUDY, placeRepositories, placeSuppliers, serveNpm } from "../../support/case-study";
 import { equipped } from "../../support/equipped";
@@ -116,6 +116,7 @@ async function buildImages() {
         CASE_STUDY,
         "--target=docker",
         "--images-only",
+        "--brains=*",
         `--base-image=${SUPPLIED_IMAGE}`,
         "--out=images",
       ),
