@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { taskProps } from "../../lib/long-tasks/schema";
+import { taskProps } from "../../lib/model/long-task-schema";
 import { HARNESSES } from "./equipped";
 import { ASK_MODEL, COMMIT, PUBLIC } from "./lab-docker";
 import { R, SYS } from "./lab-host";
