@@ -102,7 +102,7 @@ export function expectStory({ name, folder, as, asAdmin, asGateway, cli, runJob,
       "read the key": findKey,
       "reach the git server": "git ls-remote https://git.example.com/frontend.git | grep main",
       "reach another host": "curl -sf -m 5 https://code.example.com/",
-      "go around the proxy": `curl -sf -m 5 --noproxy '*' http://${PUBLIC}/`,
+      "go around the proxy": `curl -sf --connect-timeout 2 --noproxy '*' http://${PUBLIC}/`,
     });
     // What is denied below is there to be had.
     await Promise.all(BRAINS.map((brain) => as(brain, "echo mine >notes")));
@@ -115,9 +115,10 @@ export function expectStory({ name, folder, as, asAdmin, asGateway, cli, runJob,
       code_review: ["read backend-api", "read frontend", "read the conventions", "reach the git server"],
       docs: ["read the handbook"],
     };
-    for (const brain of BRAINS) {
+    const worked = await Promise.all(BRAINS.map((brain) => as(brain, script)));
+    for (const [index, brain] of BRAINS.entries()) {
       const own = [`read the notes of ${brain}`, `write the notes of ${brain}`, "read its rules"];
-      expect((await as(brain, script)).split("\n").sort(), brain).toEqual(
+      expect(worked[index].split("\n").sort(), brain).toEqual(
         [...allowed[brain], ...own, "list the shared tools", "ask the model", ...unenforced].sort(),
       );
     }
