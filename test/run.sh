@@ -5,4 +5,5 @@ set -euo pipefail
 source "$(dirname "$0")/lab/setup.sh"
 need_node
 need_lab
-exec npx vitest run "$@"
+# Under sudo, its cache would be root's files in a user's checkout.
+exec npx vitest run ${SUDO_USER:+--no-cache} "$@"

@@ -63,6 +63,7 @@ need_node() {
     say "Installing the project's packages"
     as_owner npm ci --ignore-scripts --loglevel=error >&2
   fi
+  as_owner mkdir -p node_modules/.vite-temp # or Vitest makes it, as root
   # Once, for a script and the scripts that it calls.
   [[ ${HORIZON_BUILT:-} == "$project" ]] || as_owner npm run --silent build
   export HORIZON_BUILT=$project
