@@ -84,7 +84,7 @@ export interface BrainJobProps {
   readonly maxBudgetUsd?: number;
   /**
    * Claude Code only. Any other tool that needs permission is refused.
-   * @default Bash, Edit, Glob, Grep, Read and Write
+   * @default the brain's `permissions.allow`; else Bash, Edit, Glob, Grep, Read, Write, Skill and its MCP servers
    */
   readonly allowedTools?: readonly string[];
 }

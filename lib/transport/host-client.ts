@@ -65,10 +65,7 @@ function explain(construct: string, { status, stdout, stderr }: Reply): never {
       fix: "log in as root, or give the user NOPASSWD sudo; a brain's operators need neither for its own commands",
     });
   }
-  return refuse({
-    construct,
-    field: "host",
-    problem: `the host script ended with status ${status}: ${output}`,
-    fix: "remove the cause, and run it again",
-  });
+  // The script's preamble cannot write a report, but ends on a fix of its own.
+  const [, said = output, fix = "remove the cause, and run it again"] = /^(.*)\. Fix: ([^\n]*)\.$/s.exec(output) ?? [];
+  return refuse({ construct, field: "host", problem: `the host script ended with status ${status}: ${said}`, fix });
 }

@@ -85,10 +85,16 @@ function explain(construct: string, { host, port, user, hostKey, waitSeconds }: 
     refuse({ construct, field: `connection.${field}`, problem, fix });
 
   if (/Host key verification failed|REMOTE HOST IDENTIFICATION/.test(stderr)) {
-    const expected = hostKey === undefined ? "is not in your known_hosts" : "is not the declared one";
+    if (/No \S+ host key is known/.test(stderr) && hostKey === undefined) {
+      stop(
+        "hostKey",
+        `the host key of ${address} is not in your known_hosts, so nothing was sent`,
+        "log in once with ssh and check its fingerprint, or give the key (--host-key in the CLI)",
+      );
+    }
     stop(
       "hostKey",
-      `the host key of ${address} ${expected}, so nothing was sent`,
+      `the host key of ${address} is not the ${hostKey === undefined ? "one in your known_hosts" : "declared one"}, so nothing was sent`,
       "if the host was rebuilt, give its new key; if not, somebody may be in between",
     );
   }

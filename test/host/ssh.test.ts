@@ -37,6 +37,9 @@ test("an unreachable host, a refused login, a changed host key and missing sudo 
   await expect(call({ hostKey: stranger.publicKey, waitSeconds: 600 })).rejects.toThrow(
     /host key of .* is not the declared one/,
   );
+  await expect(call({ hostKey: undefined, sshOptions: { UserKnownHostsFile: "/dev/null" } })).rejects.toThrow(
+    /is not in your known_hosts.*log in once/,
+  );
   await expect(call({ user: "plain" })).rejects.toThrow(/cannot use sudo without a password/);
   expect(await host.sh("journalctl -u ssh | grep -c 'authenticating user root'")).toBe("1");
 });

@@ -27,7 +27,7 @@ const TERRAFORM_VARIABLES: Partial<Record<Target, string[]>> = {
 };
 
 const WITHOUT_ENGINE: Partial<Record<Target, string[]>> = {
-  host: ["plan", "apply"].map((command) => `${CLI} ${command} horizon.config.ts --host admin@${HOST}`),
+  host: [`${CLI} apply horizon.config.ts --host admin@${HOST}`],
   docker: [
     `${CLI} synth horizon.config.ts --target docker --layout per-brain --out build`,
     "docker compose -f build/compose.yaml up --build --detach --wait --remove-orphans",
