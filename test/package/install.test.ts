@@ -1,6 +1,7 @@
 /* The package as a user gets it, in an empty project outside the checkout. */
 import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { stringify } from "yaml";
 import { sampled } from "../support/sampled";
 import { exec, must, PROJECT } from "../support/shell";
 import { useHost } from "../support/use-host";
@@ -42,9 +43,10 @@ describe.each(CASES)("from a $source, with $manager on Node $node", ({ source, m
   let cwd: string;
   const run = (...argv: string[]) => exec(argv, { cwd, env });
   const write = (file: string, text: string) => writeFileSync(`${cwd}/${file}`, text);
-  // An engine's scripts would only download its plugin.
+  // An engine's scripts would only download its plugin. Given this flag, pnpm would fetch us from git again, unbuilt.
+  const noScripts = manager === "npm" ? ["--ignore-scripts"] : [];
   const add = (...names: string[]) =>
-    must(run(manager, "add", "--ignore-scripts", ...names.map((name) => `${name}@${MANIFEST.devDependencies[name]}`)));
+    must(run(manager, "add", ...noScripts, ...names.map((name) => `${name}@${MANIFEST.devDependencies[name]}`)));
   const cli = (...args: string[]) => must(run(`${cwd}/node_modules/.bin/horizon-iac`, ...args));
 
   /** Makes the project one of this type, and returns how its JavaScript imports. */
@@ -66,9 +68,13 @@ describe.each(CASES)("from a $source, with $manager on Node $node", ({ source, m
     expect(await must(run("node", "--version"))).toMatch(`v${node}.`);
     write("package.json", JSON.stringify({ name: "project", private: true, main: "index.js" }));
     const spec = source === "git" ? await gitUrl(folder) : (await pack(folder)).tarball;
-    // pnpm builds a git dependency only when told to.
-    if (manager === "pnpm" && source === "git")
-      write("pnpm-workspace.yaml", `allowBuilds:\n  "horizon-iac@${spec}": true\n`);
+    // pnpm stops at any build script that it was not told to run or to skip.
+    const allowBuilds = {
+      protobufjs: false,
+      "@pulumi/command": false,
+      ...(source === "git" && { [`horizon-iac@${spec}`]: true }),
+    };
+    if (manager === "pnpm") write("pnpm-workspace.yaml", stringify({ allowBuilds }));
     // With `pulumi` on PATH, the development tools of a git install would download plugins.
     const PATH = env.PATH.split(":")
       .filter((one) => !existsSync(`${one}/pulumi`))
