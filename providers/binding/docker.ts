@@ -30,9 +30,15 @@ export interface DockerProps<Value> extends BindingProps<Value> {
 }
 
 export interface BuildProps {
-  /** @default "debian:12-slim" */
+  /**
+   * The image that ours are built on.
+   * @default "debian:12-slim"
+   */
   readonly baseImage?: string;
-  /** @default "linux/amd64" */
+  /**
+   * The platform to build for.
+   * @default "linux/amd64"
+   */
   readonly platform?: string;
 }
 

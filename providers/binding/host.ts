@@ -10,7 +10,10 @@ import type { RunProps } from "./flags";
 export interface ConnectionProps<Text, Port> {
   /** An address, or a name that your SSH configuration knows. */
   readonly host: Text;
-  /** @default 22, or what your SSH configuration says */
+  /**
+   * The host's SSH port.
+   * @default 22, or what your SSH configuration says
+   */
   readonly port?: Port;
   /**
    * Root, or a user with passwordless sudo.
@@ -56,6 +59,7 @@ export interface HostProps<Value, Text, Flag> extends BindingProps<Value>, RunPr
    * @default false
    */
   readonly retire?: Flag;
+  /** Replaces a VM's first host key. `BootData.access` gives it. */
   readonly rotateHostKey?: Rotation<Text>;
 }
 

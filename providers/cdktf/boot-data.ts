@@ -18,6 +18,7 @@ export class BootDataConstruct extends Construct {
   readonly loginKey: string;
   /** The host's public key from the first apply on. */
   readonly hostKey: string;
+  /** The arguments with which a `HorizonHost` reaches this VM. */
   readonly access: (machine: Machine<string>) => Access<string>;
 
   constructor(engine: Engine, scope: Construct, id: string, props: BootDataProps) {

@@ -13,8 +13,12 @@ import { embed } from "./template";
 import { requirePlain, secretsDigest, withValueMaps } from "./values";
 
 export interface HorizonDockerProps extends DockerProps<Value>, ProviderProps {
-  /** @default both are built on the daemon, and not pushed */
+  /**
+   * Ready images, such as those of a `HorizonImages`.
+   * @default both are built on the daemon, and not pushed
+   */
   readonly images?: Images;
+  /** How to build the images, when none are given. */
   readonly build?: BuildProps;
 }
 

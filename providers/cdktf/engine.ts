@@ -14,11 +14,15 @@ export type Flag = boolean | Resolvable;
 export type Value = string | number | Flag;
 
 export interface MetaProps {
+  /** Resources to apply first. */
   readonly dependsOn?: readonly Dependable[];
 }
 
 export interface ProviderProps extends MetaProps {
-  /** @default the stack's default provider of that kind */
+  /**
+   * The daemon or the cluster to use.
+   * @default the stack's default provider of that kind
+   */
   readonly provider?: Dependable;
 }
 

@@ -11,6 +11,7 @@ export interface HorizonFleetProps extends FleetProps<Value, string, number, Fla
 
 /** A `HorizonHost` for each host of an inventory. Each wave depends on the one before, so a failed proof stops the rest. */
 export class FleetConstruct extends Construct {
+  /** By their names in the inventory. */
   readonly hosts: Readonly<Record<string, Dependable>>;
 
   constructor(engine: Engine, scope: Construct, id: string, props: HorizonFleetProps) {

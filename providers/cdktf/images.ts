@@ -13,7 +13,9 @@ import { embed } from "./template";
 import { requirePlain } from "./values";
 
 export interface Images {
+  /** The reference of the image with the monitor and root's tools. */
   readonly admin: string;
+  /** The reference of the image that each brain runs. */
   readonly brain: string;
 }
 

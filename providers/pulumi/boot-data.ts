@@ -21,6 +21,7 @@ export class BootData extends pulumi.ComponentResource {
   readonly loginKey: pulumi.Output<string>;
   /** The host's public key from the first apply on. */
   readonly hostKey: pulumi.Output<string>;
+  /** The arguments with which a `HorizonHost` reaches this VM. */
   readonly access: (machine: Machine<Text>) => Access<Text>;
 
   constructor(name: string, args: BootDataArgs, opts?: pulumi.ComponentResourceOptions) {

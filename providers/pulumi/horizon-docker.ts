@@ -11,10 +11,17 @@ import { HorizonImages, type Images } from "./horizon-images";
 import { warn, withoutStackTrace } from "./messages";
 
 export interface HorizonDockerArgs extends DockerProps<pulumi.Input<string | number | boolean>> {
-  /** @default both are built on the daemon, and not pushed */
+  /**
+   * Ready images, such as those of a `HorizonImages`.
+   * @default both are built on the daemon, and not pushed
+   */
   readonly images?: Images;
+  /** How to build the images, when none are given. */
   readonly build?: BuildProps;
-  /** @default the default Docker provider */
+  /**
+   * The daemon to use.
+   * @default the default Docker provider
+   */
   readonly provider?: pulumi.ProviderResource;
 }
 

@@ -13,6 +13,7 @@ export type HorizonFleetArgs = FleetProps<
 
 /** A `HorizonHost` for each host of an inventory. Each wave depends on the one before, so a failed proof stops the rest. */
 export class HorizonFleet extends pulumi.ComponentResource {
+  /** By their names in the inventory. */
   readonly hosts: Readonly<Record<string, HorizonHost>>;
   /** Each host's result, by name. */
   readonly report: pulumi.Output<Record<string, string>>;

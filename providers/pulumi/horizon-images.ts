@@ -10,22 +10,33 @@ import { requirePeer } from "../binding/peers";
 import { withoutStackTrace } from "./messages";
 
 export interface Images {
+  /** The reference of the image with the monitor and root's tools. */
   readonly admin: pulumi.Input<string>;
+  /** The reference of the image that each brain runs. */
   readonly brain: pulumi.Input<string>;
 }
 
 export interface HorizonImagesArgs extends Pick<BindingProps<never>, "install" | "brains">, BuildProps {
   /** The images are this with the tags `admin` and `brain`. */
   readonly repository: pulumi.Input<string>;
-  /** @default true */
+  /**
+   * Push the images to the repository.
+   * @default true
+   */
   readonly push?: boolean;
-  /** @default your Docker login */
+  /**
+   * The login for the push.
+   * @default your Docker login
+   */
   readonly registry?: pulumi.Input<{
     server?: pulumi.Input<string>;
     username?: pulumi.Input<string>;
     password?: pulumi.Input<string>;
   }>;
-  /** @default the default Docker provider */
+  /**
+   * The daemon to use.
+   * @default the default Docker provider
+   */
   readonly provider?: pulumi.ProviderResource;
 }
 

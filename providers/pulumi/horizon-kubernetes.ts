@@ -16,7 +16,10 @@ import { warn, withoutStackTrace } from "./messages";
 export interface HorizonKubernetesArgs extends KubernetesProps<pulumi.Input<string | number | boolean>> {
   /** Such as the `images` of a `HorizonImages`. */
   readonly images: Images;
-  /** @default the default Kubernetes provider */
+  /**
+   * The cluster to use.
+   * @default the default Kubernetes provider
+   */
   readonly provider?: pulumi.ProviderResource;
 }
 
