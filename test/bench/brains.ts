@@ -1,6 +1,6 @@
 import assert from "node:assert";
-import { loadInstall } from "../../lib";
 import { writeFileSync } from "node:fs";
+import { loadInstall } from "../../lib";
 import { compile } from "../../lib/constructs/compile";
 import { hostScript } from "../../lib/targets/host/host-script";
 import { parseConnection } from "../../lib/transport/connection";

@@ -5,11 +5,23 @@ import { gateway } from "./gateway";
 import { images } from "./images";
 import { largeGrant } from "./large-grant";
 import { monitor } from "./monitor";
+import { profile } from "./profile";
 import { pulumi } from "./pulumi";
 import { scale } from "./scale";
 import { synth } from "./synth";
 
-const BENCHMARKS = { converge, pulumi, scale, synth, fleet, "large-grant": largeGrant, monitor, gateway, images };
+const BENCHMARKS = {
+  converge,
+  profile,
+  pulumi,
+  scale,
+  synth,
+  fleet,
+  "large-grant": largeGrant,
+  monitor,
+  gateway,
+  images,
+};
 
 async function main(names: string[]) {
   for (const name of names.length > 0 ? names : Object.keys(BENCHMARKS)) {
