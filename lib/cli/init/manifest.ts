@@ -1,3 +1,4 @@
+import { isRecord } from "../../model/collections";
 import { label, refuse } from "../../model/faults";
 
 const SECTIONS = ["dependencies", "devDependencies", "optionalDependencies"] as const;
@@ -5,8 +6,6 @@ const SECTIONS = ["dependencies", "devDependencies", "optionalDependencies"] as 
 export type Manifest = { readonly name?: string; readonly type?: string } & {
   readonly [Section in (typeof SECTIONS)[number]]?: Readonly<Record<string, string>>;
 };
-
-const isObject = (value: unknown): boolean => typeof value === "object" && value !== null && !Array.isArray(value);
 
 export function parseManifest(file: string, text: string): Manifest {
   const stop = (field: string, problem: string): never =>
@@ -17,9 +16,9 @@ export function parseManifest(file: string, text: string): Manifest {
   } catch (error) {
     return stop("content", `is not JSON (${(error as Error).message.replace(/\s+/g, " ")})`);
   }
-  if (!isObject(manifest)) stop("content", "is not an object");
+  if (!isRecord(manifest)) stop("content", "is not an object");
   for (const section of SECTIONS)
-    if (section in manifest && !isObject(manifest[section])) stop(section, "is not an object");
+    if (section in manifest && !isRecord(manifest[section])) stop(section, "is not an object");
   return manifest;
 }
 

@@ -22,7 +22,7 @@ import {
 } from "./mounts";
 
 /** No brain can have this name. */
-export const ADMIN = "admin";
+const ADMIN = "admin";
 
 /** What root needs to make accounts and ACLs, and to act as a brain. */
 export const ROOT_CAPABILITIES = ["CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "KILL", "SETGID", "SETUID"];
