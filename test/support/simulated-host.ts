@@ -158,6 +158,7 @@ export class SimulatedHost {
       "enable-units": () => unit({ enabled: true }),
       "disable-units": () => unit({ enabled: false }),
       "restart-units": () => unit({ active: true }),
+      "launch-units": () => unit({ active: true }),
       "stop-units": () => unit({ active: false }),
       "make-folder": () => {
         if (this.inodes.get(node.path)?.type === "folder") return;

@@ -30,7 +30,7 @@ async function check(invocation: Invocation): Promise<Report> {
   const current = facts.ledger?.declaration === declarationDigest(model);
   if (!current) notices.push("An apply of another declaration did not finish, so nothing is repaired. Apply again.");
   const repairs = model.driftCheck?.action === "repair" && current && faults.length === 0;
-  if (repairs) carryOut(assessment);
+  if (repairs) carryOut(assessment)?.finish();
 
   const changes = changesOf(assessment.plan);
   const proof = await proofOf(assessment, repairs);

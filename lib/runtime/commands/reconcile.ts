@@ -10,7 +10,7 @@ import { type Plan, plan as planOf } from "../../targets/host/plan/plan";
 import { gateFindings } from "../../targets/host/proof/gates";
 import { type Change, EXIT, type Proof, type Report, reportOf } from "../../targets/host/report";
 import type { Observed, Request } from "../../targets/host/state/facts";
-import { execute, type Tools } from "../execute/execute";
+import { execute, type Run, type Tools } from "../execute/execute";
 import { checkFileSystems } from "../execute/preflight";
 import { observeAccounts } from "../observe/accounts";
 import { accountKeys, observeFacts, observeGit, remotesOf } from "../observe/facts";
@@ -62,8 +62,8 @@ export function assess(invocation: Invocation, purpose: Purpose): Assessment {
   return { desired, sweeper, remotes, observed, plan: planOf(desired, observed) };
 }
 
-/** Returns the run's id, if there was anything to do. */
-export function carryOut(assessment: Assessment): string | undefined {
+/** Returns the run, if there was anything to do. The caller must finish it. */
+export function carryOut(assessment: Assessment): Run | undefined {
   const { desired, plan } = assessment;
   const { faults, about } = desired.context;
   refuseAny([...faults, ...checkFirewall(about, plan)]);
@@ -127,14 +127,15 @@ export function plan(invocation: Invocation): Report {
 export async function apply(invocation: Invocation): Promise<Report> {
   lockHost("change");
   const assessment = assess(invocation, "apply");
-  const runId = carryOut(assessment);
+  const run = carryOut(assessment);
   const proof = invocation.options["no-verify"] ? undefined : await proofOf(assessment, true);
+  run?.finish();
   if (proof?.violations) returnClaim(assessment);
   return reportOf("apply", {
     status: proof?.violations ? EXIT.pending : EXIT.clean,
     changes: changesOf(assessment.plan),
     notices: noticesOf(assessment),
-    runId,
+    runId: run?.id,
     proof,
     brains: outputsOf(assessment.desired),
   });
@@ -170,7 +171,7 @@ export function destroy(invocation: Invocation): Report {
     return reportOf("destroy", { notices: ["Another resource has taken over this host, so nothing was removed."] });
   }
   const assessment = assess(invocation, "destroy");
-  carryOut(assessment);
+  carryOut(assessment)?.finish();
   const kept = `The brains' work is kept in ${assessment.desired.context.layout.archive}.`;
   return reportOf("destroy", { changes: changesOf(assessment.plan), notices: [...noticesOf(assessment), kept] });
 }

@@ -3,7 +3,7 @@ import { type Fault, HorizonError, isHorizonError, refuse, refuseAny } from "../
 import type { DesiredHost } from "../../targets/host/desired/types";
 import { MONITOR_UNIT } from "../../targets/host/host-paths";
 import type { Action, Step } from "../../targets/host/plan/actions";
-import { commandOf, isCommandStep } from "../../targets/host/plan/commands";
+import { awaiting, commandOf, isCommandStep } from "../../targets/host/plan/commands";
 import type { Plan } from "../../targets/host/plan/plan";
 import type { Ledger } from "../../targets/host/state/ledger";
 import { announceRun } from "../audit/runs";
@@ -30,8 +30,13 @@ const BATCHED: readonly Step["do"][] = ["write-file", "set-permissions", "adjust
 const OTHERS_FILES: readonly Step["do"][] = ["adjust", "sweep"];
 const UNWRITABLE = /read-only file system|operation not permitted|not supported/i;
 
-/** Returns the run's id. */
-export function execute({ actions, during, after }: Plan, tools: Tools): string {
+export interface Run {
+  readonly id: string;
+  /** Waits for the units that are still starting, closes the ledger, and throws what the run went on past. */
+  readonly finish: () => void;
+}
+
+export function execute({ actions, during, after }: Plan, tools: Tools): Run {
   const { model, layout, about, facts } = tools.desired.context;
   // The failures that the run goes on past, so that one stuck path or server holds up no other revocation.
   const setbacks: Fault[] = [];
@@ -84,10 +89,15 @@ export function execute({ actions, during, after }: Plan, tools: Tools): string 
     }
     announced.stillRunning();
   }
-  explaining(about, "write the ledger", () => writeLedger(layout, result));
   announced.finished();
-  refuseAny(setbacks.map((fault) => ({ ...fault, problem: `${fault.problem}; all else was applied` })));
-  return announced.id;
+
+  const finish = (): void => {
+    for (const { step, about, summary } of actions)
+      if (step.do === "launch-units") explaining(about, summary, () => run(awaiting(step).argv));
+    explaining(about, "write the ledger", () => writeLedger(layout, result));
+    refuseAny(setbacks.map((fault) => ({ ...fault, problem: `${fault.problem}; all else was applied` })));
+  };
+  return { id: announced.id, finish };
 }
 
 function faultsOf(work: () => unknown): readonly Fault[] {

@@ -39,9 +39,12 @@ function swapped(path: string): Error {
 export function writeFiles(steps: readonly { node: FileNode; replaces: boolean }[]): void {
   for (const some of chunks(steps, BATCH / 2)) {
     const staged: { descriptor: number; folder: number; name: string; node: FileNode; replaces: boolean }[] = [];
+    const folders = new Map<string, number>();
     try {
       for (const { node, replaces } of some) {
-        const [folder, name] = [openFolder(posix.dirname(node.path)), stagedName()];
+        const parent = posix.dirname(node.path);
+        const [folder, name] = [folders.get(parent) ?? openFolder(parent), stagedName()];
+        folders.set(parent, folder);
         const descriptor = fs.openSync(at(folder, name), "wx", 0o600);
         staged.push({ descriptor, folder, name, node, replaces });
         fs.writeFileSync(descriptor, node.content);
@@ -56,7 +59,7 @@ export function writeFiles(steps: readonly { node: FileNode; replaces: boolean }
       for (const { folder, name } of staged) unlessMissing(() => fs.unlinkSync(at(folder, name)));
       throw error;
     } finally {
-      closeAll(staged.flatMap(({ descriptor, folder }) => [{ descriptor }, { descriptor: folder }]));
+      closeAll([...staged, ...[...folders.values()].map((descriptor) => ({ descriptor }))]);
     }
   }
 }

@@ -16,7 +16,14 @@ export type CommandStep =
   | { readonly do: "reload-sshd" }
   | { readonly do: "end-linger"; readonly name: string }
   | {
-      readonly do: "enable-units" | "restart-units" | "refresh-units" | "stop-units" | "disable-units" | "forget-units";
+      readonly do:
+        | "enable-units"
+        | "restart-units"
+        | "launch-units"
+        | "refresh-units"
+        | "stop-units"
+        | "disable-units"
+        | "forget-units";
       readonly names: readonly string[];
     };
 

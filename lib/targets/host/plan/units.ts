@@ -1,7 +1,7 @@
 import { own } from "../../../model/collections";
 import { isWithin } from "../../../model/paths";
 import type { DesiredHost, Unit } from "../desired/types";
-import { HOST, launcherOf, sessionUnits } from "../host-paths";
+import { HOST, launcherOf, MONITOR_UNIT, sessionUnits } from "../host-paths";
 import type { Observed } from "../state/facts";
 import { type Action, type CommandStep, pathsOf } from "./actions";
 
@@ -87,6 +87,13 @@ export function* planUnits(desired: DesiredHost, observed: Observed, fileActions
     "start",
     "restart-units",
     "start or restart",
-    stale.filter(({ reloads }) => !reloads),
+    stale.filter(({ name, reloads }) => !reloads && name !== MONITOR_UNIT),
+  );
+  // The proof needs nothing of the monitor, which takes as long to start, and so runs meanwhile.
+  yield* onAll(
+    "start",
+    "launch-units",
+    "start or restart",
+    stale.filter(({ name }) => name === MONITOR_UNIT),
   );
 }
