@@ -171,6 +171,22 @@ test("a watched link is refused, a missing folder is a gap, and logs that are mo
   expect((await verify()).out).toMatch(/were removed/);
 });
 
+test("an apply fails while the monitor cannot start, and ends only once it runs", async () => {
+  const changed = { ...spec, monitor: { brainFolders: true } };
+  await host.sh(`mkdir -p /run/systemd/system/${UNIT}.service.d; cd /run/systemd/system/${UNIT}.service.d
+    printf '[Service]\\nExecStartPre=/bin/test ! -e /run/broken\\n' >test.conf; touch /run/broken; systemctl daemon-reload`);
+  try {
+    for (let tries = 0; tries < 2; tries++) {
+      const { status, faults } = await host.run(changed, "apply");
+      expect([status, faults[0].problem]).toEqual([1, expect.stringContaining(`${UNIT}.service`)]);
+    }
+  } finally {
+    await host.sh(`rm -r /run/broken /run/systemd/system/${UNIT}.service.d; systemctl daemon-reload`);
+  }
+  const script = host.stage(changed);
+  expect(await host.sh(`${script} apply >/dev/null; systemctl is-active ${UNIT}`)).toBe("active");
+});
+
 test("a lost state is a gap too", async () => {
   const records = await logged(() =>
     host.sh(`systemctl stop ${UNIT}; rm ${SYS}/logs/horizon_aios_state/monitor.tree; systemctl start ${UNIT}`),
