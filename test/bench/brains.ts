@@ -21,8 +21,8 @@ export function declareBrains(folder: string, count: number) {
 }
 
 /** Runs a command of the script over a new SSH connection, as an engine does. The proof must pass. */
-export async function overSsh(host: LabHost, script: string, command: string) {
-  const connection = parseConnection("Benchmark", host.connection);
+export async function overSsh(host: LabHost, script: string, command: string, sshOptions = {}) {
+  const connection = parseConnection("Benchmark", { ...host.connection, sshOptions });
   const report = await callHost({ construct: "Benchmark", connection, script, args: [command] });
   assert.deepEqual([report.faults, report.proof?.violations], [[], 0]);
   return report;

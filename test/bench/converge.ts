@@ -10,6 +10,8 @@ import { Samples, TRIES } from "./samples";
 const [FRESH, IDLE] = ["Fresh host, s", "Nothing to do, s"];
 const [ANSIBLE, CALL, CLI] = ["`ansible-playbook`", "Our apply, as an engine calls it", "`horizon-iac apply`"];
 
+const CLASSIC = "The same, with curve25519";
+
 /** 20 brains over SSH, beside Ansible. */
 export async function converge(host: LabHost) {
   await host.addHumans(...HUMANS);
@@ -19,6 +21,8 @@ export async function converge(host: LabHost) {
   const peers = {
     [ANSIBLE]: playbook.run,
     [CALL]: async () => (await overSsh(host, script, "apply")).changes.length,
+    [CLASSIC]: async () =>
+      (await overSsh(host, script, "apply", { KexAlgorithms: "curve25519-sha256" })).changes.length,
     [CLI]: async () => JSON.parse(await must(cli(["apply", file, "--json", ...host.target]))).changes.length,
   };
   const bare = (...argv: string[]) =>
@@ -36,7 +40,7 @@ export async function converge(host: LabHost) {
     await samples.time("Floor: `ssh true`", IDLE, () => bare("true"));
   }
   samples.print("20 brains");
-  for (const row of [CALL, CLI]) {
+  for (const row of [CALL, CLASSIC, CLI]) {
     for (const column of [FRESH, IDLE]) samples.printRatio([ANSIBLE, column], [row, column]);
   }
 }
