@@ -83,17 +83,18 @@ export function* planUnits(desired: DesiredHost, observed: Observed, fileActions
     "start or reload",
     stale.filter(({ reloads }) => reloads),
   );
-  yield* onAll(
-    "start",
-    "restart-units",
-    "start or restart",
-    stale.filter(({ name, reloads }) => !reloads && name !== MONITOR_UNIT),
-  );
   // The proof needs nothing of the monitor, which takes as long to start, and so runs meanwhile.
+  // It goes first, so that a daemon that is slow or fails to start does not keep it from running.
   yield* onAll(
     "start",
     "launch-units",
     "start or restart",
     stale.filter(({ name }) => name === MONITOR_UNIT),
+  );
+  yield* onAll(
+    "start",
+    "restart-units",
+    "start or restart",
+    stale.filter(({ name, reloads }) => !reloads && name !== MONITOR_UNIT),
   );
 }
