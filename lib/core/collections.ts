@@ -64,3 +64,14 @@ export function withoutUndefined<T extends object>(value: T): T {
 export function repeats<T>(items: Iterable<T>, key: (item: T) => unknown): [repeat: T, first: T][] {
   return [...groupBy(items, key).values()].flatMap(([first, ...rest]) => rest.map((item): [T, T] => [item, first]));
 }
+
+/** Calls `compute` once for each key. A WeakMap as `known` lets go of the keys that nobody else holds. */
+export function remembering<Key, T>(
+  compute: (key: Key) => T,
+  known: Pick<Map<Key, T>, "has" | "get"> & { set(key: Key, value: T): unknown } = new Map(),
+): (key: Key) => T {
+  return (key) => {
+    if (!known.has(key)) known.set(key, compute(key));
+    return known.get(key) as T;
+  };
+}

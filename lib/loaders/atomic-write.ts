@@ -16,7 +16,7 @@ export interface AtomicWriteOptions {
  */
 export function writeAtomically(
   path: string,
-  content: string | ((file: number) => void),
+  content: string | Buffer | ((file: number) => void),
   { mode, durable, suffix = ".new" }: AtomicWriteOptions = {},
 ): void {
   const useFile = (file: number, work?: (file: number) => void): void => {
@@ -30,7 +30,7 @@ export function writeAtomically(
   const temporary = path + suffix;
   const file = openSync(temporary, "w", mode);
   try {
-    useFile(file, typeof content === "string" ? () => writeFileSync(file, content) : content);
+    useFile(file, typeof content === "function" ? content : () => writeFileSync(file, content));
     renameSync(temporary, path);
   } catch (error) {
     rmSync(temporary, { force: true });

@@ -2,6 +2,8 @@
 const CONFIG = "/etc/horizon_aios";
 
 export const HOST = {
+  /** The runtime as V8 has compiled it, which saves each later run that work. */
+  compiled: "/run/horizon_aios/compiled",
   config: CONFIG,
   /** Names the root, so that a second install is noticed. */
   pointer: `${CONFIG}/root`,

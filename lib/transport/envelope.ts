@@ -3,6 +3,7 @@ import { Transform } from "node:stream";
 import { join } from "shlex";
 import type { Report } from "../core/report";
 import type { Values } from "../features/values/references";
+import { HAS_RUNTIME, splitScript } from "../targets/host/render/script";
 
 /**
  * How a host script travels: the command is constant, and standard input holds the script's length, the script, and
@@ -37,6 +38,20 @@ export function envelope(script: string, values?: Partial<Values>): string {
   return `${Buffer.byteLength(script)}\n${script}${values ? JSON.stringify(values) : ""}`;
 }
 
+/** As `envelope`, but the runtime travels only if the host does not say that it has it. */
+export function leanEnvelope(
+  script: string,
+  values?: Partial<Values>,
+): { input: string; answer(said: string): Buffer } {
+  const { head, runtime } = splitScript(script);
+  const rest = Buffer.from(values ? JSON.stringify(values) : "");
+  return {
+    input: envelope(head),
+    answer: (said) =>
+      Buffer.concat(said.includes(HAS_RUNTIME) ? [Buffer.from("-"), rest] : [Buffer.from("+"), runtime, rest]),
+  };
+}
+
 /** A package manager, or with `@pulumi/command` a login shell, may print beside the script's JSON. */
 export function findReport(output: string): Report | undefined {
   const line = /\{"version":1,"command":.*/.exec(output)?.[0];
@@ -68,7 +83,7 @@ export class Frame {
   }
 }
 
-/** Passes on what is between the two marks, or with no mark everything. */
+/** Passes on what is between the two marks, or with no mark everything. The event "inside" shows it without taking it. */
 export class Unframer extends Transform {
   state: "before" | "inside" | "after";
   /** The end of what came outside the frame. */
@@ -103,6 +118,9 @@ export class Unframer extends Transform {
 
   private route(data: Buffer): void {
     if (this.state !== "inside") this.noise = Buffer.concat([this.noise, data]).subarray(-MOST_NOISE);
-    else if (data.length > 0) this.push(data);
+    else if (data.length > 0) {
+      this.emit("inside", data);
+      this.push(data);
+    }
   }
 }

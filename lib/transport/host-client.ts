@@ -2,9 +2,10 @@ import { type FaultCode, refuse } from "../core/faults";
 import type { Report } from "../core/report";
 import type { Values } from "../features/values/references";
 import { stripDescriptorPaths } from "../runtime/linux/errors";
+import { HAS_RUNTIME, WANTS_RUNTIME } from "../targets/host/render/script";
 import { HOST } from "../targets/paths";
 import type { Connection } from "./connection";
-import { envelope, findReport, receiver } from "./envelope";
+import { envelope, findReport, leanEnvelope, receiver } from "./envelope";
 import { type Exchange, exchange, type Reply } from "./ssh";
 
 export interface HostCall extends Pick<Exchange, "upload" | "download"> {
@@ -33,13 +34,14 @@ export async function callHost({
   ...streams
 }: HostCall): Promise<Report> {
   const all = [...args, "--json", ...(values ? ["--values-on-stdin"] : [])];
+  const isStream = streams.upload !== undefined || streams.download !== undefined;
   const job =
     script === undefined
       ? {
           argv: [...(forOperators ? ["env", HOST.operatorCommand] : [HOST.command]), ...all],
           input: values ? JSON.stringify(values) : "",
         }
-      : { argv: receiver(all), input: envelope(script, values) };
+      : { argv: receiver(all), ...(isStream ? { input: envelope(script, values) } : leanEnvelope(script, values)) };
   const reply = await exchange(construct, connection, {
     ...job,
     ...streams,
@@ -67,7 +69,7 @@ export async function attachToHost(
 
 /** Explains a run that gave no report. It matches only what Node, the shell and sudo print. */
 function explainFailure(construct: string, { status, stdout, stderr }: Reply): never {
-  const whole = stderr.trim() || stdout.trim();
+  const whole = stderr.trim() || stdout.replace(HAS_RUNTIME, "").replace(WANTS_RUNTIME, "").trim();
   const output = whole.slice(-2000);
   const stop = (code: FaultCode, field: string, problem: string, fix = "remove the cause, and run it again"): never =>
     refuse(code, { construct, field, problem, fix });

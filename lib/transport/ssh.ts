@@ -18,6 +18,8 @@ export interface Exchange {
   readonly input: string;
   /** Follows `input`. Called again for each try. */
   readonly upload?: () => Readable;
+  /** Follows `input` too, once the command has printed something, or has been silent for some seconds. */
+  readonly answer?: (said: string) => Buffer;
   /** A file descriptor that gets standard output, in place of the reply. */
   readonly download?: number;
   /** Gives the command our own output, our own input unless `input` has text, and with `terminal` a terminal on the host. */
@@ -39,6 +41,7 @@ interface RawReply extends Reply {
 
 const SSH_FAILED = 255;
 const CONNECT_TIMEOUT_SECONDS = 10;
+const SILENCE_MS = 5000;
 const NOT_LISTENING =
   /^ssh: (connect to host|Could not resolve)|kex_exchange_identification|banner exchange|stdio forwarding failed|System is booting up|^Connection closed by UNKNOWN/m;
 /** All that OpenSSH 10 says of a port with no sshd behind it yet. After other lines, it ends a refused login. */
@@ -173,7 +176,14 @@ async function runProcess(construct: string, argv: readonly string[], job: Excha
       .upload()
       .on("error", (error) => errors.destroy(error))
       .pipe(child.stdin);
-  else child.stdin?.end();
+  else if (!job.answer) child.stdin?.end();
+  const answer = (said: Buffer | string): unknown =>
+    child.stdin?.writableEnded === false && child.stdin.end(job.answer?.(said.toString()));
+  if (job.answer) {
+    output.once("inside", answer);
+    // Something on the way may hold back the output until the input has ended.
+    void setTimeout(SILENCE_MS, "", { ref: false }).then(answer);
+  }
   try {
     const [[status], stdout, stderr] = await Promise.all([
       once(child, "close") as Promise<[number | null]>,

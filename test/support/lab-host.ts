@@ -183,6 +183,6 @@ export class LabHost {
       systemctl stop 'horizon_aios*'; systemctl reset-failed; find /etc/systemd /etc/ssh /etc/sudoers.d /etc/polkit-1 /var/log -name '*aios*' -delete
       for user in $(awk -F: '$5 ~ /^Horizon/ { print $1 }' /etc/passwd); do pkill -KILL -u $user || true; userdel -f $user 2>/dev/null; done
       for group in $(awk -F: '$3 > 2000000000 { print $1 }' /etc/group); do groupdel $group; done
-      rm -rf /opt/* /srv/* /etc/horizon_aios /etc/profile.d/horizon_aios* /etc/cron.deny /usr/local/sbin/* /usr/local/bin/horizon-aios`);
+      rm -rf /opt/* /srv/* /run/horizon_aios/compiled /etc/horizon_aios /etc/profile.d/horizon_aios* /etc/cron.deny /usr/local/sbin/* /usr/local/bin/horizon-aios`);
   }
 }

@@ -22,7 +22,7 @@ export function repositoriesBelow({ stat, list, read }: Reader, folder: string, 
     const submodules = [...modules.matchAll(/^[ \t]*path[ \t]*=[ \t]*"?([^"\r\n]*[^"\s])/gim)].map(
       ([, one = ""]) => one,
     );
-    const below = unique([...submodules, ...(depth < DEEPEST ? list(here) : [])]).filter(
+    const below = unique([...submodules, ...(depth < DEEPEST && queue.length < MOST_LOOKS ? list(here) : [])]).filter(
       (name) => !/(^|\/)(\.{0,2}|\.git|node_modules)(\/|$)/.test(name),
     );
     const room = Math.max(0, MOST_LOOKS - queue.length) + Math.min(submodules.length, 2 * MOST_LOOKS - queue.length);

@@ -1,3 +1,4 @@
+import { remembering } from "../../core/collections";
 import { LOCAL_TEAM_FILE, plainLine, STANDARD_FLAGS } from "./language";
 import { printLoop, printName, printSaill, printText } from "./print-saill";
 import { loopStart, roleNodes, type StepNode, buildTree } from "./structure";
@@ -14,9 +15,12 @@ To run a team, start one agent per role, in order, on the first runnable model o
 
 /** Renders teams in Horizon AIOS's format, for the model to read on demand. `flags` maps custom flags to meanings. */
 export function renderTeamFile(teams: Teams, flags: Readonly<Record<string, string>>): string {
-  const sections = Object.entries(teams).map(([name, team]) => renderTeam(name, team));
+  const sections = Object.entries(teams).map(([name, team]) => sectionOf(team)(name));
   return `${[LEGEND, flagTable({ ...STANDARD_FLAGS, ...flags }), "## Teams", ...sections].join("\n\n")}\n`;
 }
+
+/** Most brains have the same teams. */
+const sectionOf = remembering((team: Team) => remembering((name: string) => renderTeam(name, team)), new WeakMap());
 
 function flagTable(flags: Readonly<Record<string, string>>): string {
   const cell = (text: string): string => plainLine(text).replace(/[\\|<]/g, "\\$&");

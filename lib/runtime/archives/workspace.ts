@@ -7,7 +7,7 @@ import type { GrantModel } from "../../model/model";
 import { at, closing, openFolder, unlessMissing } from "../linux/descriptors";
 import { classify } from "../linux/errors";
 import { attempt, inherited, type Outcome, type RunOptions } from "../linux/programs";
-import { bytesOf } from "../linux/walk";
+import { bytesOf } from "../linux/raw-paths";
 import { spoolArchive } from "./spool";
 
 /** The volume label, which is the format's version. */

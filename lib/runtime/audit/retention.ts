@@ -4,7 +4,7 @@ import { type Layout, layoutOf, LOG_STREAMS, logFolder, ownLogFolders } from "..
 import type { Model } from "../../model/model";
 import { at, closing, openFolder, readPath, unlessMissing } from "../linux/descriptors";
 import { fits } from "../linux/errors";
-import { bytesOf, rawOf } from "../linux/walk";
+import { bytesOf, rawOf } from "../linux/raw-paths";
 import { readAnchor, writeAnchor } from "./anchors";
 import { type Fields, recordActivity, withActivityLock } from "./chain";
 import { type FileTail, readTails } from "./day-files";

@@ -11,7 +11,7 @@ import { BATCH } from "../linux/acls";
 import { at, openPath, unlessHidden } from "../linux/descriptors";
 import { closeAll } from "../linux/inodes";
 import { attempt, inherited } from "../linux/programs";
-import { rawOf } from "../linux/walk";
+import { rawOf } from "../linux/raw-paths";
 
 /*
  * A folder of the user's belongs to their uid, and what a brain makes there to the brain's. ACLs let each use the

@@ -100,8 +100,8 @@ function hostRuntime(invocation: Invocation): Runtime {
 }
 
 /** The host script calls this with the runtime's source, its declaration and its arguments. */
-export function main(program: string, model: Model, args: string[]): Promise<void> {
+export function main(program: string, model: Model, args: string[], compiled?: () => Buffer): Promise<void> {
   const asOperator = args[0] === "operate";
-  const open = (call: Call): Runtime => hostRuntime({ ...call, model, program });
+  const open = (call: Call): Runtime => hostRuntime({ ...call, model, program, compiled });
   return runProgram({ name: "Host", usage: USAGE, asOperator, open }, args.slice(Number(asOperator)));
 }

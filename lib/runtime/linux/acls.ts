@@ -1,88 +1,102 @@
-import { chownSync, fstatSync } from "node:fs";
-import {
-  type Acl,
-  aclEntries,
-  type Owner,
-  type Permissions,
-  SETGID,
-  SETUID,
-  STICKY,
-  type Who,
-} from "../../targets/access/permissions";
-import { at } from "./descriptors";
-import { run } from "./programs";
+import { type Acl, aclFromMode, modeBits, type Permissions, type Who } from "../../targets/access/permissions";
+import type { Inode } from "../../targets/host/state/facts";
+import { chunks } from "../../core/collections";
+import { typeOf } from "./descriptors";
+import { request, shared } from "./helper/helper";
+import { bytesOf } from "./raw-paths";
 
-/** How many descriptors go to one getfacl or setfacl. The child needs twice as many, of a hard limit of 4096 or more. */
+/** How many descriptors are held at once, of a hard limit of 4096 or more. */
 export const BATCH = 1000;
 
-type Acls = Pick<Permissions, "access" | "defaults">;
+/* The kernel keeps an ACL in an extended attribute, laid out as in linux/posix_acl_xattr.h. */
+const VERSION = 2;
+const TAGS = { owner: 0x01, user: 0x02, group: 0x04, namedGroup: 0x08, mask: 0x10, other: 0x20 };
+const NO_ID = 0xffffffff;
 
-/** A tree has few distinct ACLs. Equal ones are the same object, so callers can cache by identity. */
-const parsed = new Map<string, Acls>();
-const MOST_REMEMBERED = 10_000;
-
-/** Not for links: given a link's handle, getfacl fails. */
-export function readAcls(descriptors: readonly number[]): Acls[] {
-  if (descriptors.length === 0) return [];
-  const names = descriptors.map((_, index) => `${3 + index}`);
-  const argv = ["getfacl", "--omit-header", "--numeric", "--no-effective", ...names];
-  const blocks = run(argv, { descriptors, cwd: "/proc/self/fd" }).trimEnd().split("\n\n");
-  if (blocks.length !== descriptors.length) throw new Error(`getfacl gave ${blocks.length} of ${names.length} ACLs`);
-  if (parsed.size > MOST_REMEMBERED) parsed.clear();
-  return blocks.map((block) => {
-    const acls = parsed.get(block) ?? parseBlock(block);
-    parsed.set(block, acls);
-    return acls;
-  });
+function decodeAcl(raw: string): Acl {
+  const [bytes, base, named] = [bytesOf(raw), new Map<number, number>(), new Map<Who, number>()];
+  for (let at = 4; at < bytes.length; at += 8) {
+    const [tag, rights, id] = [bytes.readUInt16LE(at), bytes.readUInt16LE(at + 2), bytes.readUInt32LE(at + 4)];
+    if (tag === TAGS.user || tag === TAGS.namedGroup) named.set(`${tag === TAGS.user ? "u" : "g"}:${id}`, rights);
+    else base.set(tag, rights);
+  }
+  const [owner = 0, group = 0, other = 0] = [TAGS.owner, TAGS.group, TAGS.other].map((tag) => base.get(tag));
+  return { owner, group, other, mask: base.get(TAGS.mask), named };
 }
 
-function parseBlock(block: string): Acls {
-  const lines = block.split("\n").map((line) => line.split(":"));
-  const defaults = lines.filter(([tag]) => tag === "default").map((fields) => fields.slice(1));
+function encodeAcl({ owner, group, other, mask, named }: Acl): string {
+  const entries: [tag: number, rights: number, id: number][] = [
+    [TAGS.owner, owner, NO_ID],
+    [TAGS.group, group, NO_ID],
+    [TAGS.other, other, NO_ID],
+  ];
+  if (mask !== undefined) entries.push([TAGS.mask, mask, NO_ID]);
+  for (const [who, rights] of named)
+    entries.push([who.startsWith("u") ? TAGS.user : TAGS.namedGroup, rights, Number(who.slice(2))]);
+  const bytes = Buffer.alloc(4 + 8 * entries.length);
+  let at = bytes.writeUInt32LE(VERSION);
+  for (const [tag, rights, id] of entries.sort((a, b) => a[0] - b[0] || a[2] - b[2]))
+    at = bytes.writeUInt32LE(id, bytes.writeUInt16LE(rights, bytes.writeUInt16LE(tag, at)));
+  return bytes.toString("latin1");
+}
+
+/** A tree has few distinct ACLs. Equal ones are the same object, so callers can cache by identity. */
+const decoded = new Map<string, Pick<Permissions, "access" | "defaults">>();
+const MOST_REMEMBERED = 10_000;
+
+/** From the three strings with which the helper describes an inode. */
+export function decodeInode(numbers: string = "", access: string = "", defaults: string = ""): Inode {
+  const [mode = 0, uid = 0, gid = 0, links = 0] = numbers.split(" ").map(Number);
+  const key = `${mode} ${access.length} ${access}${defaults}`;
+  let acls = decoded.get(key);
+  if (!acls) {
+    if (decoded.size > MOST_REMEMBERED) decoded.clear();
+    acls = {
+      access: access ? decodeAcl(access) : aclFromMode(mode),
+      defaults: defaults ? decodeAcl(defaults) : undefined,
+    };
+    decoded.set(key, acls);
+  }
   return {
-    access: parseAcl(lines.filter(([tag]) => tag !== "default")),
-    defaults: defaults.length > 0 ? parseAcl(defaults) : undefined,
+    type: typeOf(mode),
+    uid,
+    gid,
+    links,
+    special: (mode >> 9) & 7,
+    access: acls.access,
+    defaults: acls.defaults,
   };
 }
 
-function parseAcl(entries: string[][]): Acl {
-  const base = new Map<string, number>();
-  const named = new Map<Who, number>();
-  for (const [tag = "", id = "", letters = ""] of entries) {
-    const rights = parseInt(letters.replace(/[rwx]/g, "1").replaceAll("-", "0"), 2);
-    if (id === "") base.set(tag, rights);
-    else named.set(`${tag === "user" ? "u" : "g"}:${Number(id)}`, rights);
-  }
-  const [owner = 0, group = 0, other = 0] = ["user", "group", "other"].map((tag) => base.get(tag));
-  return { owner, group, other, mask: base.get("mask"), named };
+/** The three strings from which the helper sets an inode's permissions. */
+export function encodePermissions(permissions: Permissions): string[] {
+  const { uid, gid, access, defaults } = permissions;
+  return [`${modeBits(permissions)} ${uid} ${gid}`, encodeAcl(access), defaults ? encodeAcl(defaults) : ""];
 }
 
-export interface Assignment {
-  readonly descriptor: number;
-  readonly permissions: Permissions;
-  /** The present owner, where the caller has just read it. */
-  readonly stat?: Owner;
+export function readInodes(descriptors: readonly number[]): Inode[] {
+  if (descriptors.length === 0) return [];
+  return chunks(request(["read_handles", ...descriptors.map(shared)]), 3).map((strings) => decodeInode(...strings));
 }
 
-export function writePermissions(assignments: readonly Assignment[]): void {
-  if (assignments.length === 0) return;
-  // The owner first: until then the old one could undo the rest.
-  for (const { descriptor, permissions, stat } of assignments) {
-    const { uid, gid } = stat ?? fstatSync(descriptor);
-    if (uid !== permissions.uid || gid !== permissions.gid) chownSync(at(descriptor), permissions.uid, permissions.gid);
-  }
-  const texts = new Map<Permissions, string>();
-  const input = assignments.map(({ permissions }, index) => {
-    const text = texts.get(permissions) ?? restoreText(permissions);
-    texts.set(permissions, text);
-    return `# file: ${3 + index}\n${text}\n\n`;
+export function writePermissions(assignments: readonly { descriptor: number; permissions: Permissions }[]): void {
+  const strings = assignments.flatMap(({ descriptor, permissions }) => [
+    shared(descriptor),
+    ...encodePermissions(permissions),
+  ]);
+  if (strings.length > 0) request(["change_handles", ...strings]);
+}
+
+/**
+ * Reads paths, as `rawOf` gives them, and follows no link. It leaves out those that are missing or hidden from root.
+ * For a path with a limit, `seen` also gets a link's target, or a file's content if that is no larger.
+ */
+export function readPaths(
+  limits: ReadonlyMap<string, number>,
+  seen: (rawPath: string, inode: Inode, content?: Buffer) => void,
+): void {
+  request(["read_paths", ...[...limits].flatMap(([path, limit]) => [path, `${limit}`])], {
+    inode: ([path = "", numbers, access, defaults, content]) =>
+      seen(path, decodeInode(numbers, access, defaults), content === undefined ? content : bytesOf(content)),
   });
-  const descriptors = assignments.map(({ descriptor }) => descriptor);
-  run(["setfacl", "--restore=-"], { input: input.join(""), descriptors, cwd: "/proc/self/fd" });
-}
-
-function restoreText(permissions: Permissions): string {
-  const { special } = permissions;
-  const flags = (special & SETUID ? "s" : "-") + (special & SETGID ? "s" : "-") + (special & STICKY ? "t" : "-");
-  return [`# flags: ${flags}`, ...aclEntries(permissions)].join("\n");
 }

@@ -1,5 +1,6 @@
-import { closeSync, constants, fstatSync, openSync, readdirSync, readFileSync, type Stats } from "node:fs";
+import { closeSync, constants, fstatSync, lstatSync, openSync, readdirSync, readFileSync, type Stats } from "node:fs";
 import { posix } from "node:path";
+import { LIMITS } from "../../core/limits";
 import type { Stat } from "../../targets/host/state/facts";
 
 /*
@@ -9,7 +10,7 @@ import type { Stat } from "../../targets/host/state/facts";
  */
 
 /** Linux has these, and Node does not export them. */
-const O_PATH = 0o10000000;
+export const O_PATH = 0o10000000;
 export const O_TMPFILE = 0o20000000 | constants.O_DIRECTORY;
 export const HANDLE = O_PATH | constants.O_NOFOLLOW;
 
@@ -49,8 +50,44 @@ export function at(descriptor: number, name?: string): string {
   return name === undefined ? `/proc/self/fd/${descriptor}` : `/proc/self/fd/${descriptor}/${name}`;
 }
 
+/** By path, the folders that `holdingFolders` keeps open. */
+let held: Map<string, number> | undefined;
+const MOST_HELD = 256;
+
+/** While `work` runs, a folder is opened once for all the paths in it. So `work` must not move or replace any. */
+export function holdingFolders<T>(work: () => T): T {
+  held = new Map();
+  try {
+    return work();
+  } finally {
+    release(held);
+    held = undefined;
+  }
+}
+
+/** Holding recurses through a path's folders, and a brain can choose a path of any depth. */
+function heldFor(path: string): typeof held {
+  return path.length <= LIMITS.pathBytes ? held : undefined;
+}
+
+function release(folders: Map<string, number>): void {
+  for (const folder of folders.values()) closeSync(folder);
+  folders.clear();
+}
+
+function heldFolder(folders: Map<string, number>, path: string): number {
+  let folder = folders.get(path);
+  if (folder !== undefined) return folder;
+  folder = openFolder(path);
+  if (folders.size === MOST_HELD) release(folders);
+  folders.set(path, folder);
+  return folder;
+}
+
 /** A handle on whatever is at `path`, be it a link. Fails if a folder above it is one. */
 export function openPath(path: string, flags: number = 0, encoding: BufferEncoding = "utf8"): number {
+  if (heldFor(path) && path !== "/" && encoding === "utf8")
+    return inFolderOf(path, (entry) => openSync(entry, HANDLE | flags));
   const names = path.split("/").filter((name) => name !== "");
   let descriptor = openSync("/", HANDLE);
   for (const [index, name] of names.entries()) {
@@ -81,16 +118,24 @@ export function closing<T>(descriptor: number, work: (descriptor: number) => T):
 
 /** Gives `work` a name for `path` in which only the last component can be a link. */
 export function inFolderOf<T>(path: string, work: (entry: string, folder: number) => T): T {
-  return closing(openFolder(posix.dirname(path)), (folder) => work(at(folder, posix.basename(path)), folder));
+  const inside = (folder: number): T => work(at(folder, posix.basename(path)), folder);
+  const folders = heldFor(path);
+  return folders ? inside(heldFolder(folders, posix.dirname(path))) : closing(openFolder(posix.dirname(path)), inside);
+}
+
+export function typeOf(mode: number): Stat["type"] {
+  const { S_IFMT, S_IFDIR, S_IFREG, S_IFLNK } = constants;
+  const type = mode & S_IFMT;
+  return type === S_IFDIR ? "folder" : type === S_IFREG ? "file" : type === S_IFLNK ? "link" : "other";
 }
 
 export function toStat(stats: Stats): Stat {
-  const type = stats.isDirectory() ? "folder" : stats.isFile() ? "file" : stats.isSymbolicLink() ? "link" : "other";
-  return { type, uid: stats.uid, gid: stats.gid, mode: stats.mode & 0o7777, links: stats.nlink };
+  return { type: typeOf(stats.mode), uid: stats.uid, gid: stats.gid, mode: stats.mode & 0o7777, links: stats.nlink };
 }
 
 export function statPath(path: string): Stat | undefined {
-  return unlessHidden(() => closing(openPath(path), (descriptor) => toStat(fstatSync(descriptor))));
+  const stats = unlessHidden(() => inFolderOf(path, (entry) => lstatSync(entry, { throwIfNoEntry: false })));
+  return stats && toStat(stats);
 }
 
 export function listPath(path: string): string[] {

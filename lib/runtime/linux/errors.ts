@@ -1,4 +1,5 @@
 import { constants } from "node:os";
+import { getSystemErrorName } from "node:util";
 import type { FaultCode } from "../../core/faults";
 
 /** For a system call, or for a program that we ran. libuv has no name for EDQUOT, so that comes as a number. */
@@ -33,4 +34,9 @@ export function fits(work: () => unknown): boolean {
     if (isDiskFull(error)) return false;
     throw error;
   }
+}
+
+/** libuv has no name for some, such as EDQUOT. */
+export function errnoName(errno: number): string {
+  return Object.entries(constants.errno).find(([, number]) => number === errno)?.[0] ?? getSystemErrorName(-errno);
 }

@@ -1,6 +1,10 @@
 import { readFileSync } from "node:fs";
 import { isWithin } from "../../core/paths";
 import { attempt } from "./programs";
+import { rawOf } from "./raw-paths";
+
+/** Their owners, modes and ACLs are all that decides access, and this kernel enforces them. */
+export const LOCAL_FILE_SYSTEMS = ["ext2", "ext3", "ext4", "xfs", "btrfs", "tmpfs", "zfs", "f2fs", "overlay"];
 
 export interface Mount {
   readonly path: string;
@@ -19,6 +23,11 @@ export function mountTable(): Mount[] {
       type: rest[rest.indexOf("-") + 1] ?? "",
       readOnly: options.split(",").includes("ro"),
     }));
+}
+
+/** By mount point, as `rawOf` gives it. */
+export function fileSystemTypes(): Map<string, string> {
+  return new Map(mountTable().map(({ path, type }) => [rawOf(path), type]));
 }
 
 /** The mount point of the file system that holds `path`, or would. */

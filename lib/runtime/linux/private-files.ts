@@ -5,16 +5,13 @@ import type { Visit } from "./walk";
 
 /* An ACL entry shows in a file's group bits, and ssh, gpg and psql refuse a file that has any. */
 
-const KEY_FOLDER = /\/\.(ssh|gnupg)(\/|$)/;
+export const KEY_FOLDER = /\/\.(ssh|gnupg)(\/|$)/;
 const KEY_NAME = /\/(id_(rsa|dsa|ecdsa|ed25519)(_sk)?|\.netrc|\.pgpass|\.my\.cnf|\.git-credentials)$/;
 /** Above the size of a key with its certificates. */
 const LARGEST_KEY = 32 * 1024;
 
 export const isOwnerOnly = ({ access }: Permissions): boolean =>
   !(((access.mask ?? access.group) | access.other) & READ);
-
-/** `below` is the path below the region's top, so that a grant on such a folder itself works. */
-export const isInKeyFolder = (below: string): boolean => KEY_FOLDER.test(below);
 
 /** Of a file that only its owner can read. */
 export function isKey({ rawPath, descriptor }: Visit): boolean {

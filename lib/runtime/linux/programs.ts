@@ -36,12 +36,16 @@ export function inherited(index: number): string {
   return `/proc/self/fd/${3 + index}`;
 }
 
+export function plainEnvironment(): NodeJS.ProcessEnv {
+  return { PATH: process.env.PATH, HOME: "/root", LC_ALL: "C" };
+}
+
 export function attempt([program = "", ...args]: readonly string[], options: RunOptions = {}): Outcome {
   const { descriptors = [], tolerates, env, stdin, stdout, ...rest } = options;
   const result = spawnSync(program, args, {
     cwd: "/",
     ...rest,
-    env: { PATH: process.env.PATH, HOME: "/root", LC_ALL: "C", ...env },
+    env: { ...plainEnvironment(), ...env },
     stdio: [stdin ?? (rest.input === undefined ? "ignore" : "pipe"), stdout ?? "pipe", "pipe", ...descriptors],
     maxBuffer: 256 * 1024 * 1024,
     killSignal: "SIGKILL",

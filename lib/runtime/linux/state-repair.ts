@@ -3,7 +3,7 @@ import { chunks } from "../../core/collections";
 import type { Layout } from "../../core/layout";
 import { isBelow, isWithin } from "../../core/paths";
 import { plain } from "../../targets/access/permissions";
-import { BATCH, readAcls, writePermissions } from "./acls";
+import { BATCH, readInodes, writePermissions } from "./acls";
 import { at, closing, inFolderOf, listPath, openFolder, openPath, toStat, unlessMissing } from "./descriptors";
 import { closeAll } from "./inodes";
 import { keptName, originalName } from "./temporary";
@@ -17,7 +17,7 @@ export function repairState(layout: Layout, rewritten: readonly string[]): void 
   const wasOpened = closing(openFolder(layout.state), (folder) => {
     const isOpen = (fstatSync(folder).mode & 0o077) !== 0;
     if (isOpen) chmodSync(at(folder), 0o700);
-    return isOpen || readAcls([folder]).some(({ access }) => access.named.size > 0);
+    return isOpen || readInodes([folder]).some(({ access }) => access.named.size > 0);
   });
   if (wasOpened) closeInside(layout.state, layout, rewritten);
 }

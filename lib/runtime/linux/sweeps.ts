@@ -1,3 +1,4 @@
+import { groupBy } from "../../core/collections";
 import { quoted } from "../../core/faults";
 import type { Untried } from "../../core/report";
 import {
@@ -11,10 +12,10 @@ import { walkStops } from "../../targets/host/desired/regions";
 import type { DesiredHost, Region } from "../../targets/host/desired/types";
 import { DEVIATIONS_SHOWN } from "../../targets/host/plan/access";
 import { applyPatch, applyWithoutAdding, isHardLinked } from "../../targets/host/state/acl-patch";
-import type { Deviation, Stat } from "../../targets/host/state/facts";
-import { writePermissions } from "./acls";
-import { isInKeyFolder, isKey, isOwnerOnly } from "./private-files";
-import { bytesOf, rawOf, type Visit, walk, type WalkOptions } from "./walk";
+import type { Deviation } from "../../targets/host/state/facts";
+import { isKey, isOwnerOnly, KEY_FOLDER } from "./private-files";
+import { bytesOf, rawOf } from "./raw-paths";
+import { type Decision, type Visit, walk } from "./walk";
 
 export interface Deviating {
   readonly visit: Visit;
@@ -30,13 +31,20 @@ export interface Pass {
   readonly changed: number;
 }
 
+/** Is shown the inodes with the numbers in `watched`, and some others. */
+interface Watcher {
+  readonly watched: readonly number[];
+  readonly seen: (visit: Visit) => void;
+}
+
 /** Checks and repairs ACLs recursively. */
 export class Sweeper {
   /** The regions that were not as declared when last seen, or that were changed since. */
   readonly unverified = new Set<string>();
   /** By path, what could not be inspected, or kept changing. */
   readonly untried = new Map<string, Untried>();
-  private readonly stops: ReadonlySet<string>;
+  /** By region, where its walk stops. */
+  private readonly stops: ReadonlyMap<string | undefined, string[]>;
   /** By region, the files that have other names too, and so were not opened to a grant. */
   private readonly hardLinked = new Map<string, { count: number; example: string }>();
   /** By region, the private files that a grant left closed, and those that it opened. */
@@ -45,7 +53,16 @@ export class Sweeper {
   private readonly skipped = new Set<string>();
 
   constructor(desired: DesiredHost) {
-    this.stops = new Set([...walkStops(desired)].map(rawOf));
+    const stops = walkStops(desired);
+    const nearestStop = (path: string): string | undefined => {
+      const end = path.lastIndexOf("/");
+      return end <= 0
+        ? undefined
+        : stops.has(path.slice(0, end))
+          ? path.slice(0, end)
+          : nearestStop(path.slice(0, end));
+    };
+    this.stops = groupBy(stops, nearestStop);
   }
 
   /** The first few inodes that the region's ACL patch would change. */
@@ -63,32 +80,22 @@ export class Sweeper {
 
   /** Passes `act` the inodes that the region's ACL patch would change, until it returns false. */
   inspect(region: Region, act: (deviating: Deviating[]) => boolean): void {
-    this.visit(region, { changing: false }, act);
+    this.visit(region, act);
   }
 
   /** A file that cannot be changed fails the sweep only after all the others are done. */
-  correct(region: Region, seen?: (visit: Visit) => void): Pass {
-    let failure: Error | undefined;
-    const pass = { corrected: false, losers: new Set<Who | "o">(), changed: 0 };
-    const left = (changed: number): void => void (pass.changed = Math.max(pass.changed, changed));
-    this.unverified.add(region.path);
-    this.visit(region, { changing: true, left }, (deviating, batch) => {
-      if (seen) batch.forEach(seen);
+  correct(region: Region, watcher: Watcher = { watched: [], seen: () => undefined }): Pass {
+    const pass = { corrected: false, losers: new Set<Who | "o">() };
+    const tally = (deviating: Deviating[]): boolean => {
       pass.corrected ||= deviating.length > 0;
       for (const [wanted, found] of new Map(deviating.map(({ visit, wanted }) => [wanted, visit.inode])))
         for (const who of principalsLosingRights(found, wanted)) pass.losers.add(who);
-      try {
-        writePermissions(
-          deviating.map(({ visit: { descriptor, stat }, wanted }) => ({ descriptor, stat, permissions: wanted })),
-        );
-      } catch (error) {
-        failure ??= error as Error;
-      }
       return true;
-    });
-    if (failure) throw failure;
+    };
+    this.unverified.add(region.path);
+    const changed = this.visit(region, tally, watcher);
     if (!pass.corrected) this.unverified.delete(region.path);
-    return pass;
+    return { ...pass, changed };
   }
 
   notices(): string[] {
@@ -112,13 +119,10 @@ export class Sweeper {
     return [...linked, ...keys, ...opened, ...this.skipped];
   }
 
-  private visit(
-    region: Region,
-    options: Pick<WalkOptions, "changing" | "left">,
-    act: (deviating: Deviating[], batch: Visit[]) => boolean,
-  ): void {
+  /** With a watcher it also corrects, and `act` then gets only the first few of the inodes that are alike. */
+  private visit(region: Region, act: (deviating: Deviating[]) => boolean, watcher?: Watcher): number {
     const patch = region.deep ?? region.children;
-    if (!patch) return;
+    if (!patch) return 0;
     const findCorrection = correctionFinder(region);
     const skipped = (path: string, why: string, hides: boolean): void => {
       // What a brain mounts in its own workspace hides nothing from a peer.
@@ -126,9 +130,12 @@ export class Sweeper {
       else if (this.skipped.size < DEVIATIONS_SHOWN) this.skipped.add(`Skipped ${quoted(path)}: ${why}.`);
     };
     // Its other name may be in the brain's workspace, as after `git clone`, and must stay the brain's.
-    const detaches = ({ uid }: Stat): boolean =>
-      options.changing && patch.brains.has(`u:${uid}`) && !patch.writers.has(`u:${uid}`);
-    const recursive = region.deep !== undefined;
+    const changing = watcher && {
+      apart: KEY_FOLDER,
+      detaches: [...patch.brains]
+        .filter((who) => who.startsWith("u") && !patch.writers.has(who))
+        .map((who) => Number(who.slice(2))),
+    };
     const [topLength, isGranted] = [
       rawOf(region.path).length,
       [...patch.access.keys()].some((who) => patch.brains.has(who)),
@@ -137,23 +144,30 @@ export class Sweeper {
       const some = byRegion.get(region.path) ?? new Set();
       if (some.size <= DEVIATIONS_SHOWN) byRegion.set(region.path, some.add(rawPath));
     };
+    const withhold = (more: number, { rawPath }: Visit): void => {
+      const { count = 0, example = bytesOf(rawPath).toString() } = this.hardLinked.get(region.path) ?? {};
+      this.hardLinked.set(region.path, { count: count + more, example });
+    };
+    const decide = (visit: Visit): Decision => {
+      watcher?.seen(visit);
+      const usual = findCorrection(visit, false);
+      const opens =
+        usual.wanted && visit.inode.type === "file" && isOwnerOnly(visit.inode) && !isOwnerOnly(usual.wanted);
+      // Below the top, so that a grant on such a folder itself works.
+      const inKeyFolder = KEY_FOLDER.test(visit.rawPath.slice(topLength));
+      const isPrivate = usual.wanted !== undefined && (inKeyFolder || (opens === true && isKey(visit)));
+      const { wanted, withheld } = isPrivate ? findCorrection(visit, true) : usual;
+      if (isGranted && (isPrivate || (opens && changing))) note(isPrivate ? this.keys : this.opened, visit);
+      if (withheld) withhold(1, visit);
+      const isGeneral = !usual.wanted || (changing && !inKeyFolder && !opens);
+      return { wanted, forAlike: isGeneral ? (count) => void (withheld && withhold(count, visit)) : undefined };
+    };
     this.hardLinked.delete(region.path);
-    walk(region.path, { ...options, recursive, stops: this.stops, skipped, detaches }, (batch) => {
-      const deviating = [];
-      for (const visit of batch) {
-        const usual = findCorrection(visit, false);
-        const opens =
-          usual.wanted && visit.inode.type === "file" && isOwnerOnly(visit.inode) && !isOwnerOnly(usual.wanted);
-        const inKeyFolder = isInKeyFolder(visit.rawPath.slice(topLength));
-        const isPrivate = usual.wanted !== undefined && (inKeyFolder || (opens === true && isKey(visit)));
-        const { wanted, withheld } = isPrivate ? findCorrection(visit, true) : usual;
-        if (wanted) deviating.push({ visit, wanted });
-        if (isGranted && (isPrivate || (opens && options.changing))) note(isPrivate ? this.keys : this.opened, visit);
-        if (!withheld) continue;
-        const { count = 0, example = bytesOf(visit.rawPath).toString() } = this.hardLinked.get(region.path) ?? {};
-        this.hardLinked.set(region.path, { count: count + 1, example });
-      }
-      return act(deviating, batch);
+    const [recursive, stops] = [region.deep !== undefined, this.stops.get(region.path) ?? []];
+    return walk(region.path, { recursive, stops, changing, watched: watcher?.watched, skipped }, (batch) => {
+      const decided = batch.map((visit) => ({ visit, ...decide(visit) }));
+      if (!act(decided.flatMap(({ visit, wanted }) => (wanted ? [{ visit, wanted }] : [])))) return undefined;
+      return changing ? decided : decided.map(({ forAlike }) => ({ forAlike }));
     });
   }
 }

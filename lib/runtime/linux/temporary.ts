@@ -1,9 +1,11 @@
-import { randomBytes } from "node:crypto";
+import { randomBytes, randomUUID } from "node:crypto";
 import { mkdtempSync, rmSync } from "node:fs";
+
+export const STAGED_PREFIX = ".horizon_aios_staged-";
 
 /** For a file that will be renamed into place. Random, so that nobody who can write the folder can take the name first. */
 export function stagedName(): string {
-  return `.horizon_aios_staged-${randomBytes(8).toString("hex")}`;
+  return STAGED_PREFIX + randomUUID().replaceAll("-", "").slice(-15);
 }
 
 export function isStaged(path: string): boolean {

@@ -1,4 +1,4 @@
-import { bytesOf } from "../linux/walk";
+import { bytesOf } from "../linux/raw-paths";
 import { contentOf, type Difference, identityOf, isFolder, timeOf, withoutTime } from "./tree";
 
 export interface FileEvent {

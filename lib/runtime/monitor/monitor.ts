@@ -8,7 +8,7 @@ import { AnnouncedApplies } from "../audit/applies";
 import { fits } from "../linux/errors";
 import { attempt } from "../linux/programs";
 import { isStaged } from "../linux/temporary";
-import { bytesOf } from "../linux/walk";
+import { bytesOf } from "../linux/raw-paths";
 import { toEvents, type FileEvent, pathFields } from "./events";
 import { StateFile } from "./memory";
 import { Scope, type Watch, watchesOf } from "./scope";

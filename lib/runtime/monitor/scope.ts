@@ -1,7 +1,7 @@
 import { DRIFT_LOG, layoutOf, ownLogFolders } from "../../core/layout";
 import { isWithin } from "../../core/paths";
 import type { Model } from "../../model/model";
-import { rawOf } from "../linux/walk";
+import { rawOf } from "../linux/raw-paths";
 
 export interface Watch {
   readonly path: string;

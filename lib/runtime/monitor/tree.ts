@@ -1,6 +1,6 @@
 import { constants, fstatSync, type FSWatcher, lstatSync, openSync, readdirSync, type Stats, watch } from "node:fs";
 import { at, closing, codeOf, HANDLE, openFolder, unlessMissing } from "../linux/descriptors";
-import { bytesOf } from "../linux/walk";
+import { bytesOf } from "../linux/raw-paths";
 import { parentOf, type Scope } from "./scope";
 
 /** What is remembered of an entry: `IDENTITY CONTENT PERMISSIONS CTIME`. One string, since there may be millions. */

@@ -1,6 +1,6 @@
 import { fstatSync, lstatSync, opendirSync, openSync, type Stats } from "node:fs";
 import { at, closing, HANDLE, openFolder, unlessHidden } from "../linux/descriptors";
-import { bytesOf, rawOf } from "../linux/walk";
+import { bytesOf, rawOf } from "../linux/raw-paths";
 
 export const MOST_NAMES = 100_000;
 const MOST_PATH_BYTES = 32_000_000;

@@ -2,7 +2,7 @@ import { renameSync, rmSync } from "node:fs";
 import { RUN_VERSION } from "../../features/jobs/history";
 import { writeAtomically } from "../../loaders/atomic-write";
 import { unlessMissing } from "../linux/descriptors";
-import { bytesOf } from "../linux/walk";
+import { bytesOf } from "../linux/raw-paths";
 import { type File, MOST_NAMES, scanFolder } from "./folder-scan";
 import { type JobHistory, parseStored, readText } from "./history";
 

@@ -71,6 +71,11 @@ export function namedRights(named: Named, principals: readonly Who[], owningGrou
   return ofGroups;
 }
 
+/** The only principals by which the kernel tells accounts apart at a path. */
+export function principalsIn({ uid, gid, access }: Permissions): Who[] {
+  return [`u:${uid}`, `g:${gid}`, ...access.named.keys()];
+}
+
 /** Who loses rights in a change, on the file or in its default ACL. `o` stands for others. */
 export function* principalsLosingRights(from: Permissions, to: Permissions): Iterable<Who | "o"> {
   if (from.uid !== to.uid) yield `u:${from.uid}`;

@@ -24,10 +24,12 @@ export class Tally {
     );
   }
 
-  /** A missing path counts as denied. `cause` names the construct or rule behind the expectation. */
-  count(who: string, attempt: Attempt, seen: Seen, cause: () => string): void {
+  /** A missing path counts as denied. `cause` names the construct or rule behind the expectation. True for a violation. */
+  count(who: string, attempt: Attempt, seen: Seen, cause: () => string): boolean {
     const isDenied = !attempt.allowed && seen === "missing";
+    const before = this.violations;
     this.compare(who, attempt, attempt.allowed ? "allowed" : "denied", isDenied ? "denied" : seen, cause);
+    return this.violations > before;
   }
 
   compare(who: string, { path, access, allowed }: Attempt, expected: string, seen: Seen, cause: () => string): void {

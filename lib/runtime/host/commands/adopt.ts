@@ -8,12 +8,13 @@ import { READ, WRITE } from "../../../features/access/rules";
 import { readBrainRules } from "../../../features/upstream/brain-rules";
 import { isBranded } from "../../../targets/host/desired/identities";
 import { type FoundBrain, type FoundGrant, renderDeclaration } from "../../../targets/host/render/declaration";
-import type { User } from "../../../targets/host/state/facts";
+import type { Inode, User } from "../../../targets/host/state/facts";
 import { observeAccounts } from "../../linux/accounts";
 import { readPath, statPath } from "../../linux/descriptors";
 import { hasAcl } from "../../linux/inodes";
 import { attempt } from "../../linux/programs";
-import { bytesOf, rawOf, walk } from "../../linux/walk";
+import { bytesOf } from "../../linux/raw-paths";
+import { walk } from "../../linux/walk";
 import { findEndings } from "./adopt-endings";
 import type { Invocation } from "./invocation";
 
@@ -77,11 +78,12 @@ function findSource({ git: folder }: Layout): { git: string; ref: string } | und
 /** By uid, the outermost paths whose ACL names the brain, and any inside those that give more. */
 function findGrants(layout: Layout, brains: User[], elsewhere: string[], notices: string[]): Map<number, FoundGrant[]> {
   const found = new Map(brains.map(({ uid }) => [uid, new Map<string, FoundGrant>()]));
-  const stops = new Set([layout.system, layout.brains, layout.git].map(rawOf));
+  const stops = [layout.system, layout.brains, layout.git];
   const skipped = (path: string, why: string): void => void notices.push(`Skipped ${quoted(path)}: ${why}.`);
+  const namesSomebody = (inode: Inode): boolean => hasAcl(inode) && inode.access.named.size > 0;
   for (const top of [layout.root, ...elsewhere.map((path) => posix.resolve(path))]) {
-    walk(top, { recursive: true, stops, changing: false, skipped }, (batch) => {
-      for (const { rawPath, inode } of batch.filter(({ stat, inode }) => hasAcl(stat) && inode.access.named.size > 0)) {
+    walk(top, { recursive: true, stops, skipped }, (batch) => {
+      for (const { rawPath, inode } of batch.filter(({ inode }) => namesSomebody(inode))) {
         const { named, mask = 0 } = inode.access;
         for (const { uid, gid } of brains) {
           const rights = (named.get(`u:${uid}`) ?? named.get(`g:${gid}`) ?? 0) & mask;
@@ -99,7 +101,7 @@ function findGrants(layout: Layout, brains: User[], elsewhere: string[], notices
             });
         }
       }
-      return true;
+      return batch.map(({ inode }) => (namesSomebody(inode) ? {} : { forAlike: () => undefined }));
     });
   }
   return new Map([...found].map(([uid, grants]) => [uid, [...grants.values()]]));

@@ -11,6 +11,8 @@ export interface Invocation extends Call {
   readonly model: Model;
   /** The runtime's own source. */
   readonly program: string;
+  /** Gives what V8 has compiled of it so far. Absent if this run started from a kept copy of that. */
+  readonly compiled?: () => Buffer;
 }
 
 export function readValues({ options, model }: Invocation, reuse: boolean): Values {

@@ -3,18 +3,21 @@ import { layoutOf, stateFolderOf } from "../../../core/layout";
 import { type Change, EXIT, makeReport, type Proof, proofExitStatus, type Report } from "../../../core/report";
 import { DEFAULT_METRICS_FOLDER } from "../../../features/health/metrics";
 import { missingValues, placeholderValues } from "../../../features/values/values";
+import { writeAtomically } from "../../../loaders/atomic-write";
 import { createContext, desire, emptyModel } from "../../../targets/host/desired/desire";
 import { checkLedger, checkOwnership, checkRoot, declarationDigest } from "../../../targets/host/desired/ownership";
 import type { DesiredHost } from "../../../targets/host/desired/types";
 import { firewallIsCurrent } from "../../../targets/host/plan/network";
-import { type Plan, plan as planOf } from "../../../targets/host/plan/plan";
+import { addStandingNotices, type Plan, plan as planOf } from "../../../targets/host/plan/plan";
 import { gateFindings } from "../../../targets/host/proof/gates";
 import type { Observed, Request } from "../../../targets/host/state/facts";
 import type { Ledger } from "../../../targets/host/state/ledger";
-import { NETWORK } from "../../../targets/paths";
+import { HOST, NETWORK } from "../../../targets/paths";
 import { currentSpend } from "../../budgets/budgets";
 import { noteProof } from "../../health/last-proof";
 import { removeTextfile } from "../../health/textfile";
+import { holdingFolders } from "../../linux/descriptors";
+import { fits } from "../../linux/errors";
 import { checkFirewall } from "../../linux/firewall";
 import { readLedger, writeLedger } from "../../linux/ledger-store";
 import { lockHost } from "../../linux/lock";
@@ -25,12 +28,14 @@ import { execute, type RunningApply } from "../execute/execute";
 import type { Tools } from "../execute/perform";
 import { checkFileSystems } from "../execute/preflight";
 import { declaredRemotes, observeFacts, observeGit } from "../observe/facts";
-import { observeAgain, observeState } from "../observe/state";
+import { afterApply, observeRegions, observeState, observeUnprobed } from "../observe/state";
 import { prove } from "../proof/prove";
 import { hostBudgets } from "./brains";
 import { type Invocation, readValues } from "./invocation";
 
 type Purpose = "plan" | "apply" | "verify" | "destroy" | "nightly";
+
+type Fork = { readonly remote: Remote; readonly commit: string };
 
 export interface Assessment extends Tools {
   readonly observed: Observed;
@@ -38,11 +43,15 @@ export interface Assessment extends Tools {
 }
 
 /** Observes the host and works out the plan. It changes nothing. The caller holds the lock. A sync gives `fork`. */
-export function assess(
-  invocation: Invocation,
-  purpose: Purpose,
-  fork?: { remote: Remote; commit: string },
-): Assessment {
+export function assess(invocation: Invocation, purpose: Purpose, fork?: Fork): Assessment {
+  return holdingFolders(() => {
+    const tools = prepare(invocation, purpose, fork);
+    const observed = observeState(tools.desired, tools.sweeper);
+    return { ...tools, observed, plan: planOf(tools.desired, observed) };
+  });
+}
+
+function prepare(invocation: Invocation, purpose: Purpose, fork?: Fork): Tools {
   const { options, program } = invocation;
   const destroy = purpose === "destroy";
   const model = destroy ? emptyModel(invocation.model) : invocation.model;
@@ -70,9 +79,7 @@ export function assess(
   if (fork) remotes.set(model.root, fork.remote);
   const pinned = purpose === "verify" || purpose === "nightly";
   const desired = desire({ ...local, facts: { ...local.facts, ...observeGit(local, remotes, pinned, fork?.commit) } });
-  const sweeper = new Sweeper(desired);
-  const observed = observeState(desired, sweeper);
-  return { desired, sweeper, remotes, observed, plan: planOf(desired, observed) };
+  return { desired, remotes, sweeper: new Sweeper(desired) };
 }
 
 /** Starts the apply, if there is anything to do. The caller must finish it. */
@@ -87,8 +94,9 @@ export function carryOut(assessment: Assessment): RunningApply | undefined {
 }
 
 /** After an apply, it observes the host again first. */
-export async function runProof(assessment: Assessment, run?: RunningApply): Promise<Proof> {
-  const { desired, observed } = run ? observeAgain(assessment, run.ledger) : assessment;
+export async function runProof(tools: Tools & { observed?: Observed }, run?: RunningApply): Promise<Proof> {
+  const desired = run ? afterApply(tools.desired, run.ledger) : tools.desired;
+  const observed = (run ? undefined : tools.observed) ?? observeUnprobed(tools.desired);
   const { model, facts, about } = desired.context;
   // Probes stay on the host, so they would miss a rule that opens some other address.
   const seen = observed.firewall === undefined ? "missing" : "different";
@@ -100,7 +108,7 @@ export async function runProof(assessment: Assessment, run?: RunningApply): Prom
     seen,
     declaration: about,
   };
-  const proof = await prove(desired, facts, assessment.sweeper, [
+  const proof = await prove(desired, facts, tools.sweeper, [
     ...(firewallIsCurrent(desired, observed) ? [] : [rules]),
     ...gateFindings(desired, observed),
   ]);
@@ -114,7 +122,7 @@ export function listChanges({ actions }: Plan): Change[] {
   return actions.map(({ about, step, summary }) => ({ about, action: step.do, summary }));
 }
 
-export function listNotices({ desired, sweeper }: Assessment): string[] {
+export function listNotices({ desired, sweeper }: Tools): string[] {
   return [...new Set([...desired.context.notices, ...sweeper.notices()])];
 }
 
@@ -143,6 +151,9 @@ export async function apply(invocation: Invocation): Promise<Report> {
   const assessment = assess(invocation, "apply");
   const run = carryOut(assessment);
   const proof = invocation.options["no-verify"] ? undefined : await runProof(assessment, run);
+  // Meanwhile the units are starting.
+  const compiled = invocation.compiled?.();
+  if (compiled) fits(() => writeAtomically(HOST.compiled, compiled, { mode: 0o600 }));
   run?.finish();
   if (proofExitStatus(proof) !== EXIT.clean) restoreOwner(assessment, run?.ledger ?? assessment.plan.after);
   return makeReport("apply", {
@@ -163,13 +174,18 @@ function restoreOwner({ desired, plan: { during } }: Assessment, after: Ledger):
 
 export async function verify(invocation: Invocation): Promise<Report> {
   lockHost("read");
-  const assessment = assess(invocation, "verify");
-  const proof = await runProof(assessment);
+  const tools = holdingFolders(() => {
+    const { desired, sweeper, remotes } = prepare(invocation, "verify");
+    observeRegions(desired, sweeper);
+    addStandingNotices(desired);
+    return { desired, sweeper, remotes };
+  });
+  const proof = await runProof(tools);
   const spend = currentSpend(hostBudgets(invocation));
   return makeReport("verify", {
     status: proofExitStatus(proof),
     proof,
-    notices: listNotices(assessment),
+    notices: listNotices(tools),
     ...(spend.length > 0 && { spend }),
   });
 }

@@ -21,7 +21,7 @@ import { endHolders } from "./open-files";
 import { perform, remoteAt, runPlanned, type Tools } from "./perform";
 import { sweepUntilClean } from "./revocation";
 
-/** Neighbouring steps of these kinds share one call to setfacl. */
+/** Neighbouring steps of these kinds share one request to the helper. */
 const BATCHED: readonly Step["do"][] = ["write-file", "set-permissions", "adjust"];
 const OTHERS_FILES: readonly Step["do"][] = ["adjust", "sweep"];
 

@@ -5,9 +5,10 @@ import { quoted } from "../../../core/faults";
 import { modeBits, type Permissions } from "../../../targets/access/permissions";
 import type { FileNode, FolderNode, LinkNode } from "../../../targets/host/desired/types";
 import { type AclPatch, applyPatch } from "../../../targets/host/state/acl-patch";
-import { BATCH, writePermissions } from "../../linux/acls";
+import type { Inode } from "../../../targets/host/state/facts";
+import { BATCH, readInodes, writePermissions } from "../../linux/acls";
 import { at, closing, codeOf, HANDLE, inFolderOf, listPath, openFolder, unlessMissing } from "../../linux/descriptors";
-import { closeAll, type Handle, hasAcl, statForChange, withInodes } from "../../linux/inodes";
+import { closeAll, type Handle, hasAcl, statForChange } from "../../linux/inodes";
 import { inherited, run } from "../../linux/programs";
 import { isStaged, keptName, stagedName } from "../../linux/temporary";
 
@@ -92,9 +93,13 @@ export function setPermissions(steps: readonly { path: string; permissions: Perm
 export function adjust(steps: readonly { path: string; patch: AclPatch }[]): void {
   for (const some of chunks(steps, BATCH)) {
     const handles = some.flatMap(({ path, patch }) => unlessMissing(() => [{ patch, ...openHandle(path) }]) ?? []);
-    const found = withInodes(handles.filter(({ stat }) => hasAcl(stat)));
+    const found = handles.filter(({ stat }) => hasAcl(stat));
+    const inodes = readInodes(found.map(({ descriptor }) => descriptor));
     writePermissions(
-      found.map(({ descriptor, inode, patch }) => ({ descriptor, permissions: applyPatch(inode, patch) })),
+      found.map(({ descriptor, stat: { links }, patch }, index) => ({
+        descriptor,
+        permissions: applyPatch({ ...(inodes[index] as Inode), links }, patch),
+      })),
     );
     closeAll(handles);
   }

@@ -3,8 +3,8 @@ import { ALL } from "../../../features/access/rules";
 import { rightsUnder, type Who } from "../../../targets/access/permissions";
 import type { DesiredHost, HostBrain, Region } from "../../../targets/host/desired/types";
 import type { AclPatch } from "../../../targets/host/state/acl-patch";
-import { closing, openPath, toStat, unlessHidden } from "../../linux/descriptors";
-import { withInodes } from "../../linux/inodes";
+import { readInodes } from "../../linux/acls";
+import { closing, openPath, unlessHidden } from "../../linux/descriptors";
 import { fileKey, openFilesOf, processesOf, unlessGone } from "../../linux/processes";
 import { sleep } from "../../linux/programs";
 import type { Sweeper } from "../../linux/sweeps";
@@ -18,7 +18,11 @@ const GRACE_MS = 1000;
 /** By uid and `fileKey`, the rights that a brain has lost on a file which it held open. */
 export type LostRights = Map<number, Map<string, number>>;
 
-type FileCheck = (file: Pick<Visit, "identity" | "inode">, patch: AclPatch | undefined) => void;
+interface FileCheck {
+  /** The numbers of the inodes that are held open. */
+  readonly watched: readonly number[];
+  readonly check: (file: Pick<Visit, "descriptor" | "inode">, patch: AclPatch | undefined) => void;
+}
 
 /** Notes in `lost` the files that `brains` hold open now, with rights that they no longer have. */
 export function openFileCheck({ groups }: DesiredHost, brains: readonly HostBrain[], lost: LostRights): FileCheck {
@@ -30,8 +34,9 @@ export function openFileCheck({ groups }: DesiredHost, brains: readonly HostBrai
       holders.set(key, held.set(brain, rights | (held.get(brain) ?? 0)));
     }
   }
-  return ({ identity, inode }, patch) => {
+  const check: FileCheck["check"] = ({ descriptor, inode }, patch) => {
     if (holders.size === 0 || !patch) return;
+    const identity = fstatSync(descriptor);
     for (const [{ uid, gid }, rights] of holders.get(fileKey(identity)) ?? []) {
       const who: Who = `u:${uid}`;
       const granted = !patch.revoked.has(who) || patch.tolerated.has(who) ? ALL : (patch.access.get(who) ?? 0);
@@ -39,14 +44,13 @@ export function openFileCheck({ groups }: DesiredHost, brains: readonly HostBrai
       if (gone !== 0) lost.set(uid, (lost.get(uid) ?? new Map<string, number>()).set(fileKey(identity), gone));
     }
   };
+  return { check, watched: [...holders.keys()].map((key) => Number(key.split(":")[1])) };
 }
 
 /** A grant may name a single file. */
-export function inspectTop({ path, top }: Region, check: FileCheck): void {
+export function inspectTop({ path, top }: Region, check: FileCheck["check"]): void {
   const inspect = (descriptor: number): void => {
-    const identity = fstatSync(descriptor);
-    if (identity.isFile())
-      for (const file of withInodes([{ descriptor, stat: toStat(identity), identity }])) check(file, top);
+    for (const inode of readInodes([descriptor])) if (inode.type === "file") check({ descriptor, inode }, top);
   };
   unlessHidden(() => closing(openPath(path), inspect));
 }

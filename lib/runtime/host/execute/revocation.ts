@@ -39,11 +39,11 @@ export function sweepUntilClean(
     sleep(TICK_MS + 2);
     const since = Date.now() - TICK_MS;
     const lost: LostRights = new Map();
-    const check = openFileCheck(desired, losers, lost);
+    const { check, watched } = openFileCheck(desired, losers, lost);
     const passes = pending.flatMap((region) => {
       const pass = guarded(region, () => {
         inspectTop(region, check);
-        return sweeper.correct(region, (visit) => check(visit, region.deep ?? region.children));
+        return sweeper.correct(region, { watched, seen: (visit) => check(visit, region.deep ?? region.children) });
       });
       return pass ? [{ region, ...pass }] : [];
     });

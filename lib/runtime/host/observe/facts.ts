@@ -1,8 +1,10 @@
 import { randomUUID } from "node:crypto";
 import { readFileSync } from "node:fs";
-import { own } from "../../../core/collections";
+import { posix } from "node:path";
+import { own, remembering } from "../../../core/collections";
 import { isHorizonError, label, refuse } from "../../../core/faults";
 import { type Layout, layoutOf } from "../../../core/layout";
+import { LIMITS } from "../../../core/limits";
 import { isWithin } from "../../../core/paths";
 import { idsOf, namedPrincipals, uidOfBrain } from "../../../features/access/accounts";
 import { parseOverrideFile } from "../../../features/access/override-file";
@@ -31,11 +33,6 @@ import { hasUpstreamCron, upstreamMonitors } from "./upstream-jobs";
 
 const LARGEST_OVERRIDE_FILE = 1024 * 1024;
 
-function remembering<T>(look: (path: string) => T): (path: string) => T {
-  const seen = new Map<string, T>();
-  return (path) => (seen.has(path) ? seen : seen.set(path, look(path))).get(path) as T;
-}
-
 /** The names and numbers of all accounts and groups that a run may meet. */
 export function accountKeys(model: Model, ledger: Ledger | undefined, overrides: readonly RuleOverride[]): string[] {
   return [
@@ -58,6 +55,10 @@ export function observeFacts(model: Model, ledger: Ledger | undefined, destroy: 
   const overrides = destroy ? [] : readOverrides(layoutOf(model.root));
   let unmounted: string[] | undefined;
   let listening: Set<number> | undefined;
+  // Most of the paths that we look for are missing, and a failed call costs Node ten times a good one.
+  const mayHold = (folder: string): boolean =>
+    folder === "/" || folder.length > LIMITS.pathBytes || stat(folder)?.type === "folder";
+  const stat: Facts["stat"] = remembering((path) => (mayHold(posix.dirname(path)) ? statPath(path) : undefined));
   return {
     now: new Date(),
     operator: process.env.SUDO_USER ?? "root",
@@ -74,12 +75,13 @@ export function observeFacts(model: Model, ledger: Ledger | undefined, destroy: 
     commits: new Map(),
     upstreamCron: model.adopt && !destroy && hasUpstreamCron(),
     upstreamMonitor: !destroy && mayHaveUpstreamMonitor(model) && upstreamMonitors(layoutOf(model.root)).length > 0,
-    stat: remembering(statPath),
+    stat,
     isUnmounted: (path) => (unmounted ??= unmountedDisks()).some((disk) => isWithin(path, disk)),
     mountOf,
     quotasOn: readQuotas,
-    read: (path) => readPath(path, LARGEST_OVERRIDE_FILE)?.toString("latin1"),
-    list: remembering(listPath),
+    read: (path) =>
+      mayHold(posix.dirname(path)) ? readPath(path, LARGEST_OVERRIDE_FILE)?.toString("latin1") : undefined,
+    list: remembering((path) => (mayHold(path) ? listPath(path) : [])),
   };
 }
 

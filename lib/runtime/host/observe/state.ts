@@ -1,19 +1,16 @@
-import { fstatSync, openSync, readlinkSync } from "node:fs";
-import { posix } from "node:path";
-import { chunks, unique } from "../../../core/collections";
+import { unique } from "../../../core/collections";
 import { digestOf } from "../../../core/text";
 import type { DesiredHost, Node } from "../../../targets/host/desired/types";
-import { staleFiles, taskLogs } from "../../../targets/host/plan/files";
+import { contentDigest, staleFiles, taskLogs } from "../../../targets/host/plan/files";
 import { locator } from "../../../targets/host/plan/work";
 import type { Inode, Observed, UnitState } from "../../../targets/host/state/facts";
 import type { Ledger } from "../../../targets/host/state/ledger";
 import { HOST, jobUnit, retryUnit } from "../../../targets/paths";
 import { observeAccounts } from "../../linux/accounts";
-import { BATCH } from "../../linux/acls";
-import { at, codeOf, HANDLE, inFolderOf, openPath, readHandle, toStat, unlessHidden } from "../../linux/descriptors";
+import { readPaths } from "../../linux/acls";
 import { loadedFirewall } from "../../linux/firewall";
-import { closeAll, isAppendOnly, withInodes } from "../../linux/inodes";
-import { unlessGone } from "../../linux/processes";
+import { isAppendOnly } from "../../linux/inodes";
+import { rawOf } from "../../linux/raw-paths";
 import type { Sweeper } from "../../linux/sweeps";
 import { isBusy, showUnits } from "../../linux/systemd";
 import { accountKeys } from "./facts";
@@ -24,29 +21,31 @@ const LARGEST_TOPPED_UP = 1024 * 1024;
 
 /** Reads all that the declaration manages, in a few calls however many brains there are. */
 export function observeState(desired: DesiredHost, sweeper: Sweeper): Observed {
-  const walked = [...desired.regions.values()].filter((region) => region.deep ?? region.children);
   return {
     inodes: observeInodes(desired),
-    deviations: new Map(walked.map((region) => [region.path, sweeper.observe(region)])),
+    deviations: observeRegions(desired, sweeper),
     units: observeUnits(desired),
     appendOnly: new Set(Object.values(taskLogs(desired)).flat().filter(isAppendOnly)),
     firewall: observeFirewall(desired),
   };
 }
 
-interface Seen {
-  readonly desired: DesiredHost;
-  readonly observed: Observed;
+export function observeRegions({ regions }: DesiredHost, sweeper: Sweeper): Observed["deviations"] {
+  const walked = [...regions.values()].filter((region) => region.deep ?? region.children);
+  return new Map(walked.map((region) => [region.path, sweeper.observe(region)]));
 }
 
-/** Reads again what the proof cannot probe, after an apply that leaves `ledger`. */
-export function observeAgain({ desired: before, observed }: Seen, ledger: Ledger): Seen {
-  const { model, facts } = before.context;
+/** What the proof cannot probe. Only policy gates depend on a file's content. */
+export function observeUnprobed(desired: DesiredHost): Pick<Observed, "inodes" | "firewall"> {
+  const hasGates = Object.keys(desired.context.model.policies).length > 0;
+  return { inodes: hasGates ? observeInodes(desired) : new Map(), firewall: observeFirewall(desired) };
+}
+
+/** The desired state, with the accounts as they are after an apply that leaves `ledger`. */
+export function afterApply(desired: DesiredHost, ledger: Ledger): DesiredHost {
+  const { model, facts } = desired.context;
   const accounts = observeAccounts(accountKeys(model, facts.ledger, facts.overrides));
-  const desired = { ...before, context: { ...before.context, facts: { ...facts, ...accounts, ledger } } };
-  // Only policy gates depend on a file's content.
-  const inodes = Object.keys(model.policies).length > 0 ? observeInodes(before) : observed.inodes;
-  return { desired, observed: { ...observed, inodes, firewall: observeFirewall(before) } };
+  return { ...desired, context: { ...desired.context, facts: { ...facts, ...accounts, ledger } } };
 }
 
 function observeFirewall({ network, context }: DesiredHost): Observed["firewall"] {
@@ -56,58 +55,30 @@ function observeFirewall({ network, context }: DesiredHost): Observed["firewall"
 function observeInodes(desired: DesiredHost): Map<string, Inode> {
   const locate = locator(desired);
   const stale = new Set(staleFiles(desired).map(({ path }) => path));
+  const paths = unique([...desired.nodes.keys(), ...desired.regions.keys(), ...stale]);
+  const byRawPath = new Map(paths.map((path) => [rawOf(locate(path)), path]));
+  const limits = [...byRawPath].map(
+    ([raw, path]) => [raw, mostToRead(desired.nodes.get(path), stale.has(path))] as const,
+  );
   const inodes = new Map<string, Inode>();
-  for (const paths of chunks(unique([...desired.nodes.keys(), ...desired.regions.keys(), ...stale]), BATCH)) {
-    // Parents come first, so most paths take one open, below a handle that is there already.
-    const opened = new Map<string, number | undefined>();
-    const handles = paths.flatMap((path) => {
-      const [here, parent] = [locate(path), posix.dirname(locate(path))];
-      const folder = opened.get(parent);
-      const open = (): number =>
-        folder === undefined ? openPath(here) : openSync(at(folder, posix.basename(here)), HANDLE);
-      const descriptor = folder === undefined && opened.has(parent) ? undefined : unlessHidden(open);
-      const stat = descriptor === undefined ? undefined : unlessHidden(() => toStat(fstatSync(descriptor)));
-      opened.set(here, stat?.type === "folder" ? descriptor : undefined);
-      return descriptor === undefined || !stat ? [] : [{ path, descriptor, stat }];
-    });
-    for (const { path, descriptor, inode } of withInodes(handles)) {
-      const node = desired.nodes.get(path);
-      const wanted = stale.has(path) || (node !== undefined && node.type !== "folder");
-      inodes.set(locate(path), { ...inode, ...(wanted && contentOf(locate(path), descriptor, inode, node)) });
-    }
-    closeAll(handles);
-  }
+  readPaths(new Map(limits), (rawPath, inode, content) => {
+    const path = byRawPath.get(rawPath) as string;
+    inodes.set(locate(path), content ? { ...inode, ...contentOf(desired.nodes.get(path), inode, content) } : inode);
+  });
   return inodes;
 }
 
-function contentOf(
-  path: string,
-  descriptor: number,
-  inode: Inode,
-  node: Node | undefined,
-): Pick<Inode, "digest" | "content"> {
-  // Its owner may have replaced it since.
-  if (inode.type === "link")
-    return { digest: unlessGone(() => digestOf(inFolderOf(path, (entry) => readlinkSync(entry)))) };
-  const edits = node?.type === "file" ? node.edits : undefined;
-  if (edits === "keep") return {};
-  if (edits === "prepend") {
-    // We write it back owned by that account, so only read it if the account owns it now.
-    const isTheirs = node?.type === "file" && inode.uid === node.permissions.uid && inode.links === 1;
-    return { content: isTheirs ? readUnlessLeased(descriptor, LARGEST_TOPPED_UP) : undefined };
-  }
-  const content = readUnlessLeased(descriptor, LARGEST_MANAGED);
-  return { digest: content && digestOf(content) };
+function mostToRead(node: Node | undefined, isStale: boolean): number {
+  if (node?.type === "file" && node.edits === "keep") return 0;
+  if (node?.type === "file" && node.edits === "prepend") return LARGEST_TOPPED_UP;
+  return isStale || (node && node.type !== "folder") ? LARGEST_MANAGED : 0;
 }
 
-/** A file's owner can make the read fail, with a lease, and must not stop a run that way. */
-function readUnlessLeased(descriptor: number, limit: number): Buffer | undefined {
-  try {
-    return readHandle(descriptor, limit);
-  } catch (error) {
-    if (codeOf(error) === "EAGAIN") return undefined;
-    throw error;
-  }
+function contentOf(node: Node | undefined, inode: Inode, content: Buffer): Pick<Inode, "digest" | "content"> {
+  if (inode.type === "link" || node?.type !== "file") return { digest: digestOf(content) };
+  // We write it back owned by that account, so only keep it if the account owns it now.
+  if (node.edits === "prepend") return inode.uid === node.permissions.uid && inode.links === 1 ? { content } : {};
+  return { digest: content.equals(node.content) ? contentDigest(node.content) : digestOf(content) };
 }
 
 function observeUnits({ units, context: { facts } }: DesiredHost): Map<string, UnitState> {

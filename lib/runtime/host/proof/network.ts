@@ -5,7 +5,7 @@ import { setTimeout as pause } from "node:timers/promises";
 import { rangeOf } from "../../../features/network/ranges";
 import type { Seen, Tally } from "../../../targets/access/tally";
 import type { DesiredHost } from "../../../targets/host/desired/types";
-import type { Actor } from "../../../targets/host/proof/expectations";
+import type { Actor } from "../../../targets/host/proof/actors";
 import { type Decoy, type NetworkProbe, networkProbes } from "../../../targets/host/proof/network-probes";
 import { NETWORK, PORTS } from "../../../targets/paths";
 import { codeOf } from "../../linux/descriptors";

@@ -2,7 +2,7 @@ import { hostname } from "node:os";
 import type { Proof } from "../../../core/report";
 import type { Probe } from "../../../targets/access/permissions";
 import { inherited } from "../../linux/programs";
-import { rawOf } from "../../linux/walk";
+import { rawOf } from "../../linux/raw-paths";
 import { type ProbeBatch, type Result, runProber } from "./prober";
 
 /** Errors that the kernel only gives once it has allowed the access. */

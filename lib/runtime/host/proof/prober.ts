@@ -1,9 +1,9 @@
 import { constants } from "node:fs";
 import { constants as system } from "node:os";
-import { getSystemErrorName } from "node:util";
-import type { Actor } from "../../../targets/host/proof/expectations";
+import type { Actor } from "../../../targets/host/proof/actors";
 import { PROBE_MARK } from "../../../targets/paths";
 import { O_TMPFILE } from "../../linux/descriptors";
+import { errnoName } from "../../linux/errors";
 import { attempt } from "../../linux/programs";
 import PROBER from "./prober.pl";
 
@@ -82,10 +82,4 @@ export function runProber(
 function parseResult(line: string): Result {
   const errno = parseInt(line);
   return { failure: errno === 0 ? undefined : errnoName(errno), answer: line.slice(`${errno} `.length) };
-}
-
-/** libuv has no name for some, such as EDQUOT. */
-function errnoName(errno: number): string {
-  const names = Object.entries(system.errno).flatMap(([name, number]) => (number === errno ? name : []));
-  return names[0] ?? getSystemErrorName(-errno);
 }

@@ -1,37 +1,23 @@
-import { lstatSync, readdirSync } from "node:fs";
-import { groupBy } from "../../../core/collections";
 import type { Finding, Proof, ProofPart } from "../../../core/report";
-import type { Probe } from "../../../targets/access/permissions";
 import { Tally } from "../../../targets/access/tally";
 import { installDigest } from "../../../targets/container/digests";
 import { missingPaths } from "../../../targets/host/desired/regions";
 import type { DesiredHost } from "../../../targets/host/desired/types";
-import {
-  type Actor,
-  Expectations,
-  membershipFindings,
-  proofActors,
-  type Survey,
-} from "../../../targets/host/proof/expectations";
-import { gateChecks } from "../../../targets/host/proof/gates";
+import { type Actor, membershipFindings, proofActors } from "../../../targets/host/proof/actors";
+import { Expectations } from "../../../targets/host/proof/expectations";
 import type { Facts } from "../../../targets/host/state/facts";
-import { at, closing, openFolder, statPath, toStat, unlessHidden } from "../../linux/descriptors";
-import { hasAcl } from "../../linux/inodes";
-import { unlessGone } from "../../linux/processes";
 import type { Sweeper } from "../../linux/sweeps";
 import { proveConfinement } from "./confinement";
 import { proveLimits } from "./limits";
 import { proveRegionFiles } from "./region-files";
 import { proveNetwork } from "./network";
-import { proofOrigin, tryAccesses } from "./probe";
+import { provePaths, survey } from "./paths";
+import { proofOrigin } from "./probe";
 import { checkSshLogins } from "./ssh-logins";
 import { checkSudo } from "./sudo";
 import { proveSuspensions } from "./suspension";
 
-/** The number of probes that are held in memory and sent to one run of the prober. */
-const PROBES_AT_ONCE = 10_000;
-
-/** Tries every allowed and every denied access as each account. `known` is what was found wrong without a probe. */
+/** Tries the allowed and the denied accesses of every account. `known` is what was found wrong without a probe. */
 export async function prove(
   desired: DesiredHost,
   accounts: Pick<Facts, "users" | "groups">,
@@ -54,46 +40,6 @@ export async function prove(
   for (const path of desired.context.facts.image ? [] : missingPaths(desired))
     tally.couldNotTry("-", path, "it is gone; put it back or mount its disk, or else make an empty folder, and apply");
   return tally.proof(proofOrigin(installDigest(desired.context.model)));
-}
-
-function provePaths(desired: DesiredHost, actors: readonly Actor[], expectations: Expectations, tally: Tally): void {
-  const checksByBrain = groupBy(
-    [...desired.accessChecks, ...gateChecks(desired.context, desired.brains)],
-    ({ brain }) => brain,
-  );
-  let batches: { actor: Actor; probes: (Probe & { about?: string })[] }[] = [];
-  let count = 0;
-  for (const actor of actors) {
-    const probes = [...expectations.probesFor(actor), ...(checksByBrain.get(actor.name) ?? [])];
-    batches.push({ actor, probes });
-    count += probes.length;
-    if (count < PROBES_AT_ONCE && actor !== actors.at(-1)) continue;
-    const outcomes = tryAccesses(batches);
-    batches.forEach(({ actor, probes }, batch) =>
-      probes.forEach((probe, index) => {
-        const cause = (): string => probe.about ?? expectations.cause(probe.path.toString(), actor);
-        tally.count(actor.name, probe, outcomes[batch]?.[index] ?? "missing", cause);
-      }),
-    );
-    [batches, count] = [[], 0];
-  }
-}
-
-function survey({ regions, nodes }: DesiredHost): Survey {
-  const areas = [...regions.values()].filter(({ children }) => children);
-  const privateEntries = areas.flatMap(({ path: area }) => {
-    const entries = (folder: number): Survey["privateEntries"] =>
-      readdirSync(at(folder), "buffer").flatMap((name) => {
-        const path = Buffer.concat([Buffer.from(`${area}/`), name]);
-        if (regions.has(path.toString()) || nodes.has(path.toString())) return [];
-        // The walk reports what root cannot look at.
-        const stats = unlessGone(() => lstatSync(Buffer.concat([Buffer.from(`${at(folder)}/`), name])));
-        return stats && hasAcl(toStat(stats)) ? [{ path, stat: toStat(stats) }] : [];
-      });
-    return unlessHidden(() => closing(openFolder(area), entries)) ?? [];
-  });
-  const tops = new Map([...regions.keys()].map((path) => [path, statPath(path)]));
-  return { stat: (path) => tops.get(path), privateEntries };
 }
 
 /** Asks sudo and sshd what they would let each brain do. */

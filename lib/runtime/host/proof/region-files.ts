@@ -1,10 +1,11 @@
-import { type Permissions, probes, rightsUnder, type Who } from "../../../targets/access/permissions";
+import { type Permissions, probes, rightsUnder } from "../../../targets/access/permissions";
 import type { Tally } from "../../../targets/access/tally";
 import type { DesiredHost } from "../../../targets/host/desired/types";
-import type { Actor, Expectations } from "../../../targets/host/proof/expectations";
+import { type Actor, heldBy } from "../../../targets/host/proof/actors";
+import type { Expectations } from "../../../targets/host/proof/expectations";
 import type { Inode } from "../../../targets/host/state/facts";
 import type { Deviating, Sweeper } from "../../linux/sweeps";
-import { bytesOf } from "../../linux/walk";
+import { bytesOf } from "../../linux/raw-paths";
 import { type FileProbe, tryAccesses } from "./probe";
 
 /** Tries each file of a region that gives somebody more than the declaration does. */
@@ -17,7 +18,7 @@ export function proveRegionFiles(
 ): void {
   const suspectsOf = suspectFinder(actors);
   for (const region of [...sweeper.unverified].flatMap((path) => regions.get(path) ?? [])) {
-    const gets = (actor: Actor): boolean => expectations.entrance(actor)(region.path);
+    const gets = (actor: Actor): boolean => expectations.enters(actor, region.path);
     const tryAll = (deviating: Deviating[]): boolean => {
       const batches = deviating.flatMap(({ visit: { inode, rawPath, descriptor }, wanted }) =>
         suspectsOf(inode, wanted).map((actor) => {
@@ -59,10 +60,9 @@ function isEvicted({ kind, uid }: Actor, found: Inode, wanted: Permissions): boo
 /** Who may have more on an inode than is wanted. Similar inodes share one `wanted`, which keys the cache. */
 function suspectFinder(actors: readonly Actor[]): (found: Inode, wanted: Permissions) => Actor[] {
   const known = new WeakMap<Permissions, Actor[]>();
-  const gains = (actor: Actor, found: Inode, wanted: Permissions): boolean => {
-    const held: Who[] = [`u:${actor.uid}`, ...[actor.gid, ...actor.groups].map((gid): Who => `g:${gid}`)];
-    return (rightsUnder(found, held) & ~rightsUnder(wanted, actor.principals)) !== 0 || isEvicted(actor, found, wanted);
-  };
+  const gains = (actor: Actor, found: Inode, wanted: Permissions): boolean =>
+    (rightsUnder(found, heldBy(actor)) & ~rightsUnder(wanted, actor.principals)) !== 0 ||
+    isEvicted(actor, found, wanted);
   return (found, wanted) => {
     const suspects = known.get(wanted) ?? actors.filter((actor) => gains(actor, found, wanted));
     known.set(wanted, suspects);

@@ -2,7 +2,7 @@ import { groupBy } from "../../../core/collections";
 import { isBug } from "../../../core/faults";
 import type { Finding, ProofPart, Untried } from "../../../core/report";
 import type { DesiredHost, HostBrain } from "../../../targets/host/desired/types";
-import type { Actor } from "../../../targets/host/proof/expectations";
+import type { Actor } from "../../../targets/host/proof/actors";
 import {
   type Account,
   accountMatchKey,

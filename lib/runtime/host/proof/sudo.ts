@@ -2,7 +2,7 @@ import { existsSync, readFileSync, realpathSync } from "node:fs";
 import { unique } from "../../../core/collections";
 import type { ProofPart, Finding, Untried } from "../../../core/report";
 import type { DesiredHost } from "../../../targets/host/desired/types";
-import type { Actor } from "../../../targets/host/proof/expectations";
+import type { Actor } from "../../../targets/host/proof/actors";
 import type { Facts } from "../../../targets/host/state/facts";
 import { attempt, type Outcome } from "../../linux/programs";
 

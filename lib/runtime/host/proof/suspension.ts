@@ -10,7 +10,7 @@ export function proveSuspensions({ context, brains }: DesiredHost, tally: Tally)
   const suspended = brains.filter(({ uid }) => readSuspension(suspensionPath(context.model.root, uid)));
   const running = new Set(processesOf(new Set(suspended.map(({ uid }) => uid)), "real").map(({ uid }) => uid));
   for (const { name, uid, about } of suspended) {
-    const count = (access: string, worked: boolean): void =>
+    const count = (access: string, worked: boolean): boolean =>
       tally.count(
         name,
         { path: "while suspended", access, allowed: false },

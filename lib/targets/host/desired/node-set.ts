@@ -1,4 +1,4 @@
-import { sortedBy } from "../../../core/collections";
+import { remembering, sortedBy } from "../../../core/collections";
 import { ancestorsOf, isBelow } from "../../../core/paths";
 import { ALL, EXECUTE, READ, WRITE } from "../../../features/access/rules";
 import { type AccessTable, rightsByPrincipal } from "../../access/access-table";
@@ -23,6 +23,8 @@ interface FileOptions {
 /** Collects the paths that we create, taking their permissions from the access table. */
 export class NodeSet {
   private readonly nodes = new Map<string, Node>();
+  /** Most brains have the same texts, which are then held and hashed once. */
+  private readonly bytesOf = remembering((content: string | Buffer) => Buffer.from(content));
 
   constructor(
     private readonly root: string,
@@ -61,7 +63,7 @@ export class NodeSet {
     const mask = base.access.mask && base.access.mask & base.access.owner;
     const permissions = { ...base, access: { ...base.access, mask } };
     const key = seed ? undefined : (options.key ?? path);
-    this.add({ type: "file", path, about, key, edits, permissions, content: Buffer.from(content) });
+    this.add({ type: "file", path, about, key, edits, permissions, content: this.bytesOf(content) });
   }
 
   /** Outside the root, where no rule applies. */
@@ -77,13 +79,13 @@ export class NodeSet {
     edits: FileNode["edits"] = "restore",
   ): void {
     const permissions = plain(ROOT, mode);
-    this.add({ type: "file", path, about, key: path, edits, content: Buffer.from(content), permissions });
+    this.add({ type: "file", path, about, key: path, edits, content: this.bytesOf(content), permissions });
   }
 
   /** A system file that only one account can read. It may hold a param, so no edited copy is kept. */
   fileOfAccount({ about, uid }: Pick<HostBrain, "about" | "uid">, path: string, content: string): void {
     const permissions = plain(ROOT, 0o600, new Map([[`u:${uid}` as const, READ]]));
-    this.add({ type: "file", path, about, key: path, edits: "discard", content: Buffer.from(content), permissions });
+    this.add({ type: "file", path, about, key: path, edits: "discard", content: this.bytesOf(content), permissions });
   }
 
   link(about: string, path: string, target: string, key: string = path): void {

@@ -1,5 +1,5 @@
 import { posix } from "node:path";
-import { own } from "../../../core/collections";
+import { own, remembering } from "../../../core/collections";
 import { quoted } from "../../../core/faults";
 import { isWithin } from "../../../core/paths";
 import { digestOf } from "../../../core/text";
@@ -93,12 +93,15 @@ function isForksVersion({ context: { model, facts } }: DesiredHost, node: FileNo
   );
 }
 
+/** Of a node's content, which never changes. */
+export const contentDigest = remembering<Buffer, string>(digestOf, new WeakMap());
+
 function matches(node: Node, found: Inode): boolean {
   if (node.type !== found.type) return false;
   if (node.type === "folder") return true;
   if (node.type === "link") return found.digest === digestOf(node.target) && found.uid === 0;
   // A hard-linked file has another name that may be anywhere, so it is replaced.
-  return found.digest === digestOf(node.content) && !isHardLinked(found);
+  return found.digest === contentDigest(node.content) && !isHardLinked(found);
 }
 
 function* create(node: Node, replaces: boolean): Iterable<Action> {
@@ -146,7 +149,7 @@ const ANY_FILE = "file";
 export function fingerprint(node: Node): string {
   if (node.type === "folder") return "folder";
   if (node.type === "link") return `link:${digestOf(node.target)}`;
-  return node.edits === "discard" ? ANY_FILE : `file:${digestOf(node.content)}`;
+  return node.edits === "discard" ? ANY_FILE : `file:${contentDigest(node.content)}`;
 }
 
 export function hasFingerprint(inode: Inode, fingerprints: readonly string[]): boolean {

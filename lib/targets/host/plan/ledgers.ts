@@ -122,7 +122,7 @@ function planProxyRecords({ context, network }: DesiredHost): Record<"during" | 
   return { during, after };
 }
 
-function planRegionRecords(desired: DesiredHost): Record<"during" | "after", Ledger["regions"]> {
+export function planRegionRecords(desired: DesiredHost): Record<"during" | "after", Ledger["regions"]> {
   const [{ context, regionRecords }, missing] = [desired, new Set(missingPaths(desired))];
   const { facts, notices } = context;
   const before = facts.ledger?.regions ?? {};

@@ -7,7 +7,7 @@ import type { Action } from "./actions";
 /** Which of the two tables hold the declared rules. `Observed.firewall` has a digest for each. */
 function currentTables(
   { context, network }: DesiredHost,
-  { firewall }: Observed,
+  { firewall }: Pick<Observed, "firewall">,
 ): Record<"ordinary" | "guard", boolean> {
   if (network.firewall === undefined) return { ordinary: firewall === undefined, guard: firewall === undefined };
   const loaded = context.facts.ledger?.firewall;
@@ -18,7 +18,7 @@ function currentTables(
 }
 
 /** Whether the declared limits are in force. A packet must pass both tables, so either is enough. */
-export function firewallIsCurrent(desired: DesiredHost, observed: Observed): boolean {
+export function firewallIsCurrent(desired: DesiredHost, observed: Pick<Observed, "firewall">): boolean {
   const { ordinary, guard } = currentTables(desired, observed);
   return ordinary || guard;
 }

@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import { isDeepStrictEqual } from "node:util";
-import { unique } from "../../../core/collections";
+import { mapValues, unique } from "../../../core/collections";
 import { ancestorsOf } from "../../../core/paths";
 import { checkValues } from "../../../features/values/checks";
 import { validate } from "../../../model/validate";
@@ -12,7 +12,7 @@ import { planAccounts } from "./accounts";
 import { type Action, PHASES } from "./actions";
 import { type InodeLookup, planFiles, planTaskLogs } from "./files";
 import { afterClones, hasForeignGit, planCheckouts, planFork } from "./git";
-import { planLedgers } from "./ledgers";
+import { planLedgers, planRegionRecords } from "./ledgers";
 import { planNetwork } from "./network";
 import { planQuotas } from "./quotas";
 import { planSoftware } from "./software";
@@ -65,11 +65,18 @@ export function plan(desired: DesiredHost, observed: Observed): Plan {
   const ledgers = planLedgers(desired, git, software, quotas);
   // A region's `file` is only an observation, so a change in it alone needs no apply.
   const stored = (ledger: Ledger): unknown =>
-    JSON.parse(formatLedger(ledger), (key, value: unknown) => (key === "file" ? undefined : value));
+    JSON.parse(formatLedger({ ...ledger, regions: mapValues(ledger.regions, ({ file, ...rest }) => rest) }));
   if (actions.length === 0 && !(facts.ledger && isDeepStrictEqual(stored(facts.ledger), stored(ledgers.after)))) {
     actions.push({ phase: "start", about, summary: "record the declaration in the ledger", step: { do: "record" } });
   }
   return { actions, ...ledgers };
+}
+
+/** The notices that a plan would add to the context, for a run that needs no plan. */
+export function addStandingNotices(desired: DesiredHost): void {
+  planCheckouts(desired);
+  void [...planSuspensions(desired), ...planUpstream(desired.context)];
+  planRegionRecords(desired);
 }
 
 function* housekeeping({ context, nodes }: DesiredHost): Iterable<Action> {

@@ -1,25 +1,15 @@
 import { posix } from "node:path";
-import { groupBy } from "../../../core/collections";
 import { label } from "../../../core/faults";
 import { PROVISION_RECORD } from "../../../core/layout";
-import { ancestorsOf, isWithin } from "../../../core/paths";
-import type { Finding } from "../../../core/report";
+import { ancestorsOf, isBelow, isWithin } from "../../../core/paths";
 import { ALL, EXECUTE, READ, WRITE } from "../../../features/access/rules";
-import { namedRights, type Owner, type Probe, probes, rightsUnder, STICKY, type Who } from "../../access/permissions";
+import { namedRights, principalsIn, type Probe, probes, rightsUnder, STICKY, type Who } from "../../access/permissions";
 import { HOST, NETWORK } from "../../paths";
 import { isExact } from "../desired/regions";
 import type { DesiredHost, FileNode, FolderNode } from "../desired/types";
 import { isHardLinked } from "../state/acl-patch";
-import type { Facts, Stat, User } from "../state/facts";
-
-export interface Actor extends Owner {
-  readonly name: string;
-  readonly kind: "brain" | "human" | "outsider";
-  /** The groups that it has on the host, which the probes run with. */
-  readonly groups: readonly number[];
-  /** Its user, then the groups that it should have, which the expectations follow. */
-  readonly principals: readonly Who[];
-}
+import type { Stat } from "../state/facts";
+import type { Actor } from "./actors";
 
 /** What the proof found in the folders that we manage, apart from our own nodes. */
 export interface Survey {
@@ -28,18 +18,27 @@ export interface Survey {
   readonly privateEntries: readonly { path: Buffer; stat: Stat }[];
 }
 
+/** A path that the proof tries. */
+export interface Target {
+  readonly path: string | Buffer;
+  /** One of the install's own paths, whose number does not grow with the brains. */
+  readonly isCommon: boolean;
+  readonly probesFor: (actor: Actor) => Probe[];
+}
+
 /** Turns a host's desired state into what each account must and must not be able to do. */
 export class Expectations {
-  /** Our nodes, by their folder. */
-  private readonly targets: Map<string, (FileNode | FolderNode)[]>;
-  private readonly regionTops: string[];
+  readonly targets: readonly Target[];
+  /** By actor, whether it should be able to get into each folder. */
+  private readonly entrances = new Map<Actor, Map<string, boolean>>();
 
   constructor(
     private readonly desired: DesiredHost,
     private readonly survey: Survey,
   ) {
     const { layout, model } = desired.context;
-    const named = new Set([...layout.folders, ...layout.canon, ...layout.privileged, layout.record, HOST.params]);
+    const common = new Set([...layout.folders, ...layout.canon, ...layout.privileged, layout.record, HOST.params]);
+    const named = new Set(common);
     for (const { workspace } of desired.brains) {
       for (const name of ["", "/.claude", "/CLAUDE.md", "/brain_core.md", `/${PROVISION_RECORD}`])
         named.add(workspace + name);
@@ -49,45 +48,66 @@ export class Expectations {
       path === NETWORK.gateway ||
       path === NETWORK.seed ||
       [HOST.environments, HOST.kits].some((folder) => posix.dirname(path) === folder);
-    const targets = [...desired.nodes.values()]
+    const nodes = [...desired.nodes.values()]
       .filter((node) => node.type !== "link")
       .filter((node) => isExact(node) && (named.has(node.path) || isSensitive(node.path)));
-    this.targets = groupBy(targets, ({ path }) => posix.dirname(path));
-    this.regionTops = [...desired.regions.values()]
+    const regionTops = [...desired.regions.values()]
       .filter(({ path, top }) => top && top.access.size + Number(top.exclusive) > 0 && !isWithin(model.root, path))
       .map(({ path }) => path)
       // The plan says so when a granted path is gone; nothing leaks there.
       .filter((path) => survey.stat(path) !== undefined || desired.nodes.has(path));
+    const target = (path: string | Buffer, probesFor: Target["probesFor"]): Target => ({
+      path,
+      isCommon: typeof path === "string" && common.has(path),
+      probesFor,
+    });
+    this.targets = [
+      ...nodes.map((node) => target(node.path, (actor) => this.nodeProbes(node, actor))),
+      ...regionTops.map((path) => target(path, (actor) => this.topProbes(path, actor))),
+      ...survey.privateEntries.map((entry) => target(entry.path, (actor) => this.entryProbes(entry, actor))),
+    ];
   }
 
-  *probesFor(actor: Actor): Iterable<Probe> {
-    const enters = this.entrance(actor);
-    const reachable = (path: string): boolean => enters(posix.dirname(path));
-    const workspaces = `${this.desired.context.layout.brains}/`;
-    for (const [parent, nodes] of this.targets) {
-      const open = enters(parent);
-      // If a workspace is proved closed, the files inside need no probes.
-      if (!open && parent.startsWith(workspaces)) continue;
-      const sealed = open && this.isSealed(parent, actor);
-      for (const { path, type, permissions } of nodes) {
-        const [folder, rights] = [type === "folder", open ? rightsUnder(permissions, actor.principals) : 0];
-        yield* probes(path, folder, rights);
-        if (rights & READ) yield { path, folder, access: "own", allowed: permissions.uid === actor.uid };
-        if (!folder && sealed) yield { path, folder, access: "replace", allowed: false };
-      }
-    }
-    for (const path of this.regionTops) {
-      const rights = reachable(path) ? this.rightsAt(path, actor) : 0;
-      if (rights !== undefined) yield* probes(path, this.survey.stat(path)?.type !== "file", rights);
-    }
-    for (const { path, stat } of this.survey.privateEntries) {
-      const region = this.desired.regions.get(posix.dirname(path.toString()));
-      const isOwn = stat.uid === actor.uid && actor.kind !== "brain";
-      // In a folder that a grant only leads through, only brains are kept out.
-      if (!region?.children?.exclusive && (actor.kind !== "brain" || stat.uid === actor.uid)) continue;
-      if (isOwn || isHardLinked(stat) || namedRights(region?.children?.access ?? new Map(), actor.principals)) continue;
-      yield* probes(path, stat.type === "folder", 0);
-    }
+  private nodeProbes({ path, type, permissions }: FileNode | FolderNode, actor: Actor): Probe[] {
+    const parent = posix.dirname(path);
+    const open = this.enters(actor, parent);
+    // If a workspace is proved closed, the files inside need no probes.
+    if (!open && isBelow(parent, this.desired.context.layout.brains)) return [];
+    const [folder, rights] = [type === "folder", open ? rightsUnder(permissions, actor.principals) : 0];
+    const all = probes(path, folder, rights);
+    if (rights & READ) all.push({ path, folder, access: "own", allowed: permissions.uid === actor.uid });
+    if (!folder && open && this.isSealed(parent, actor)) all.push({ path, folder, access: "replace", allowed: false });
+    return all;
+  }
+
+  private topProbes(path: string, actor: Actor): Probe[] {
+    const rights = this.enters(actor, posix.dirname(path)) ? this.rightsAt(path, actor) : 0;
+    return rights === undefined ? [] : probes(path, this.survey.stat(path)?.type !== "file", rights);
+  }
+
+  private entryProbes({ path, stat }: Survey["privateEntries"][number], actor: Actor): Probe[] {
+    const patch = this.desired.regions.get(posix.dirname(path.toString()))?.children;
+    const isOwn = stat.uid === actor.uid && actor.kind !== "brain";
+    // In a folder that a grant only leads through, only brains are kept out.
+    if (!patch?.exclusive && (actor.kind !== "brain" || stat.uid === actor.uid)) return [];
+    if (isOwn || isHardLinked(stat) || (patch && namedRights(patch.access, actor.principals))) return [];
+    return probes(path, stat.type === "folder", 0);
+  }
+
+  /** Whom the declaration names at a path. Apart from its owner on the host, it expects the same of all others. */
+  namedAt(path: string): Who[] {
+    const { nodes, regions } = this.desired;
+    const [node, top] = [nodes.get(path), regions.get(path)?.top];
+    return [
+      ...(node && node.type !== "link" ? principalsIn(node.permissions) : []),
+      ...(top ? [`u:${top.newOwner.uid}` as const, ...top.access.keys()] : []),
+      ...(regions.get(posix.dirname(path))?.children?.access.keys() ?? []),
+    ];
+  }
+
+  /** Equal for two actors if this folder's declaration makes no difference between them for the paths in it. */
+  standingIn(folder: string, actor: Actor): string {
+    return `${this.enters(actor, folder)} ${this.isSealed(folder, actor)}`;
   }
 
   /** The construct or rule behind an expectation. */
@@ -113,17 +133,14 @@ export class Expectations {
   }
 
   /** Whether the actor should be able to get into a folder. */
-  entrance(actor: Actor): (folder: string) => boolean {
-    const known = new Map<string, boolean>([["/", true]]);
-    const enters = (folder: string): boolean => {
-      let result = known.get(folder);
-      if (result === undefined) {
-        result = enters(posix.dirname(folder)) && ((this.rightsAt(folder, actor) ?? ALL) & EXECUTE) !== 0;
-        known.set(folder, result);
-      }
-      return result;
-    };
-    return enters;
+  enters(actor: Actor, folder: string): boolean {
+    const known = this.entrances.get(actor) ?? new Map([["/", true]]);
+    let result = known.get(folder);
+    if (result === undefined) {
+      result = this.enters(actor, posix.dirname(folder)) && ((this.rightsAt(folder, actor) ?? ALL) & EXECUTE) !== 0;
+      this.entrances.set(actor, known.set(folder, result));
+    }
+    return result;
   }
 
   /** Whether the actor cannot remove root's files from the folder. */
@@ -131,74 +148,5 @@ export class Expectations {
     const node = this.desired.nodes.get(folder);
     if (node?.type !== "folder" || node.permissions.uid === actor.uid) return false;
     return (node.permissions.special & STICKY) !== 0 || !(rightsUnder(node.permissions, actor.principals) & WRITE);
-  }
-}
-
-const NOBODY = 65534;
-
-type Accounts = Pick<Facts, "users" | "groups">;
-
-/** Every brain, every human, and one account that is neither. */
-export function proofActors({ brains, humans, groups }: DesiredHost, accounts: Accounts): Actor[] {
-  const asGroups = (gids: readonly number[]): Who[] => gids.map((gid): Who => `g:${gid}`);
-  const ofBrains = new Set([
-    groups.brains.gid,
-    ...brains.filter(({ record }) => !record.directory).map(({ gid }) => gid),
-  ]);
-  const actor = (name: string, kind: Actor["kind"], principals: (user: User) => Who[]): Actor[] => {
-    const user = accounts.users.get(name);
-    return user
-      ? [{ name, kind, uid: user.uid, gid: user.gid, groups: user.groups, principals: principals(user) }]
-      : [];
-  };
-  return [
-    ...brains.flatMap(({ name, uid, gid, model }) => {
-      const declared = model.directoryAccount?.groups.flatMap((group) => accounts.groups.get(group)?.gid ?? []) ?? [];
-      return actor(name, "brain", () => [`u:${uid}`, ...asGroups([gid, groups.brains.gid, ...declared])]);
-    }),
-    ...humans.flatMap(({ name }) =>
-      actor(name, "human", ({ uid, gid, groups: others }) => [
-        `u:${uid}`,
-        ...asGroups([groups.humans.gid, ...[gid, ...others].filter((one) => !ofBrains.has(one))]),
-      ]),
-    ),
-    {
-      name: "nobody",
-      kind: "outsider",
-      uid: NOBODY,
-      gid: NOBODY,
-      groups: [],
-      principals: [`u:${NOBODY}`, `g:${NOBODY}`],
-    },
-  ];
-}
-
-/** Missing accounts, brains in a group that they were not given, and strangers in our groups. */
-export function* membershipFindings(desired: DesiredHost, accounts: Accounts, brains: Actor[]): Iterable<Finding> {
-  const finding = (who: string, access: string, expected: string, seen: string, declaration: string): Finding => ({
-    who,
-    path: access === "account" ? "/etc/passwd" : "/etc/group",
-    access,
-    expected,
-    seen,
-    declaration,
-  });
-  const actors = new Map(brains.map((actor) => [actor.name, actor]));
-  for (const { name, about } of desired.brains) {
-    const actor = actors.get(name);
-    if (!actor) yield finding(name, "account", "present", "missing", about);
-    for (const gid of actor ? new Set([actor.gid, ...actor.groups]) : []) {
-      if (actor?.principals.includes(`g:${gid}`)) continue;
-      yield finding(name, `group ${desired.nameOf(`g:${gid}`).slice(2)}`, "not a member", "a member", about);
-    }
-  }
-  for (const role of ["brains", "humans"] as const) {
-    const { name, gid, directory } = desired.groups[role];
-    const declared = new Set(desired[role].map((member) => member.name));
-    const primary = [...accounts.users.values()].filter((user) => user.gid === gid).map((user) => user.name);
-    for (const member of directory ? [] : [...primary, ...(accounts.groups.get(name)?.members ?? [])]) {
-      if (declared.has(member) || actors.has(member)) continue;
-      yield finding(member, `group ${name}`, "not a member", "a member", desired.context.about);
-    }
   }
 }

@@ -43,7 +43,10 @@ function enforcingFiles({ network }: DesiredHost, model: BrainModel, gate: Gate)
 }
 
 /** Finds gates that the host's own posture rules breach, and gates whose files or firewall rules were changed. */
-export function* gateFindings(desired: DesiredHost, observed: Observed): Iterable<Finding> {
+export function* gateFindings(
+  desired: DesiredHost,
+  observed: Pick<Observed, "inodes" | "firewall">,
+): Iterable<Finding> {
   const { model, facts } = desired.context;
   if (Object.keys(model.policies).length === 0) return;
   const { rules } = mergePosture(model, facts.overrides);

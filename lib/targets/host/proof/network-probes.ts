@@ -7,7 +7,7 @@ import { PROBE_HOST } from "../../../features/network/records";
 import { NETWORK } from "../../paths";
 import type { DesiredHost } from "../desired/types";
 import { listeningPorts } from "../render/firewall";
-import type { Actor } from "./expectations";
+import type { Actor } from "./actors";
 
 export interface NetworkProbe {
   readonly about: string;

@@ -17,9 +17,28 @@ if (parseInt(process.versions.node, 10) < 18) {
   console.error("@BRAND@: this host has Node " + process.version + ". Fix: install Node 18 or later on it.");
   process.exit(1);
 }
-var read = require("fs").readFileSync, program = read(3, "utf8"), loaded = {};
-require("vm").compileFunction(program, ["module", "require"], { filename: "horizon_aios_runtime.js" })(loaded, require);
-loaded.exports.main(program, JSON.parse(read(4, "utf8")), process.argv.slice(1));
+var fs = require("fs"), program = fs.readFileSync(3), absent = /^(\w{64}) (\d+)\n$/.exec(program.subarray(0, 99));
+function digest(bytes) { return require("crypto").createHash("sha256").update(bytes).digest("hex"); }
+function readIfThere(path) { try { return fs.readFileSync(path); } catch (error) { return Buffer.alloc(0); } }
+function receive(size) {
+  for (var bytes = Buffer.alloc(size), at = 0, count = 1; at < size && count; at += count) count = fs.readSync(0, bytes, at, size - at);
+  if (at < size) process.exit(1);
+  return bytes;
+}
+// A client may give only the digest and size of the runtime, and send it if the script of the last apply holds another.
+if (absent) {
+  var installed = readIfThere("@COMMAND@"), start = installed.indexOf("\nHORIZON_AIOS_MODEL\n") + 20;
+  program = installed.subarray(start, start + Number(absent[2]));
+  fs.writeSync(1, digest(program) === absent[1] ? "@HAS_RUNTIME@\n" : "@WANTS_RUNTIME@\n");
+  if (String(receive(1)) === "+") program = receive(Number(absent[2]));
+}
+// An apply leaves what V8 has compiled, where only root can reach it. It serves the same runtime on the same Node.
+var key = digest(process.version + (absent ? absent[1] : digest(program))), kept = readIfThere("@COMPILED@");
+var source = String(program), loaded = {}, cachedData = kept.toString("latin1", 0, 64) === key ? kept.subarray(64) : undefined;
+var script = new (require("vm").Script)("(function (module, require) {" + source + "\n})", { filename: "horizon_aios_runtime.js", cachedData: cachedData });
+function compiled() { return Buffer.concat([Buffer.from(key), script.createCachedData()]); }
+script.runInThisContext()(loaded, require);
+loaded.exports.main(source, JSON.parse(fs.readFileSync(4, "utf8")), process.argv.slice(1), script.cachedDataRejected === false ? undefined : compiled);
 ' -- "$@"; } 4<<'HORIZON_AIOS_MODEL' 3<<'@END@'
 @MODEL@
 HORIZON_AIOS_MODEL

@@ -2,11 +2,19 @@ import { quote } from "shlex";
 import { label } from "../../../core/faults";
 import { BRAND } from "../../../core/layout";
 import { fill } from "../../../core/template";
+import { digestOf } from "../../../core/text";
 import { networkProp, usesNetwork } from "../../../features/network/brain-network";
 import type { Model } from "../../../model/model";
-import { BOOT, NETWORK } from "../../paths";
+import { BOOT, HOST, NETWORK } from "../../paths";
 import { hostRequirements, installMissing } from "../../shell/packages";
 import HOST_SCRIPT from "./host-script.sh";
+
+const MODEL_END = "\nHORIZON_AIOS_MODEL\n";
+const END = "HORIZON_AIOS_RUNTIME";
+
+/** What a script without its runtime prints. It then reads "+" and the runtime, or "-". */
+export const HAS_RUNTIME = "horizon_aios: has the runtime";
+export const WANTS_RUNTIME = "horizon_aios: wants the runtime";
 
 const ONLY_TO_APPLY = `case "\${1:-}" in
     apply | adopt | restore) ;;
@@ -38,8 +46,19 @@ export function renderScript(program: string, model: Model): string {
     INSTALL_MISSING: installMissing(hostRequirements(model), ONLY_TO_APPLY),
     MODEL: JSON.stringify(model),
     RUNTIME: program,
-    END: "HORIZON_AIOS_RUNTIME",
+    END,
+    COMMAND: HOST.command,
+    COMPILED: HOST.compiled,
+    HAS_RUNTIME,
+    WANTS_RUNTIME,
   });
+}
+
+/** Parts a script from its runtime, which is nearly all of its size and which most hosts already have. */
+export function splitScript(script: string): { head: string; runtime: Buffer } {
+  const start = script.indexOf(MODEL_END) + MODEL_END.length;
+  const runtime = Buffer.from(script.slice(start, script.lastIndexOf(END)));
+  return { head: `${script.slice(0, start)}${digestOf(runtime)} ${runtime.length}\n${END}\n`, runtime };
 }
 
 const RELAY_MARK = "\n// The relay, in base64: ";
