@@ -51,6 +51,11 @@ test("a file with several names is skipped and reported", async () => {
   expect(await victim()).toBe(untouched);
 });
 
+test("every file with several names is counted, however many are alike", async () => {
+  await host.sh(`cd ${API}; mkdir one; touch one/{1..700}; setfacl -b one/*; cp -al one two`);
+  expect((await host.run(after, "apply")).notices.join("\n")).toMatch(/Skipped 1400 with several hard links/);
+});
+
 test("a project swapped for a link holds up no revocation", async () => {
   const owned = { ...after, projects: { api: { owner: "ops_one" } } };
   await host.apply(owned);

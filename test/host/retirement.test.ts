@@ -35,8 +35,9 @@ test("a bug in a step is reported as a bug, with its cause, and access is still 
 
 test("if lingering cannot be turned off, the brain's processes still end and the apply says so", async () => {
   await host.sh("loginctl enable-linger alpha; setsid -f runuser -u alpha -- sleep 1000 >/dev/null 2>&1");
-  const patch = `(spawn) => (program, args, options) => spawn(args[0] === "disable-linger" ? "false" : program, args, options)`;
-  const { faults } = await applyPatched(patch);
+  host.write("/usr/local/sbin/loginctl", '#!/bin/sh\n[ "$1" != disable-linger ] && exec /bin/loginctl "$@"', 0o755);
+  const { faults } = await host.run(onlyBeta, "apply");
+  await host.sh("rm /usr/local/sbin/loginctl");
   expect(faults).toMatchObject([{ code: "failed", problem: expect.stringContaining("loginctl failed") }]);
   expect(await host.sh("pgrep -U alpha -x sleep || true")).toBe("");
   await host.apply(onlyBeta);

@@ -102,10 +102,17 @@ test("a run that is killed leaves nobody paused", async () => {
   await host.apply(holding("write"));
   const pid = await start("alpha", perl(DIG));
   await host.until(`test -d ${API}/d/d/d`);
-  const killer = `#!/bin/sh\ngrep -q paused /proc/${pid}/cgroup && rm $0 && kill -KILL $PPID\nexec /usr/bin/getfacl "$@"`;
-  host.write("/usr/local/sbin/getfacl", killer, 0o755);
-  await host.exec([host.stage(holding("read")), "apply"]);
-  await host.sh("test ! -e /usr/local/sbin/getfacl");
+  const killer = `const fs = require("fs"), write = fs.writeSync;
+    fs.writeSync = (...args) => /paused/.test(fs.readFileSync("/proc/${pid}/cgroup")) ? process.kill(process.pid, 9) : write(...args);`;
+  host.write("/root/killer.cjs", killer);
+  const killed = await host.exec([
+    "env",
+    "NODE_OPTIONS=--require=/root/killer.cjs",
+    host.stage(holding("read")),
+    "apply",
+  ]);
+  expect(killed.out + killed.err).toBe("");
+  expect(killed.status).not.toBe(0);
   await host.until(`! grep -q paused /proc/${pid}/cgroup`);
   await host.apply(holding("read"));
   expect(await host.sh(`find ${API} -user alpha | wc -l`)).toBe("0");
@@ -127,6 +134,22 @@ test("what a brain opened to all, or keeps in a pipe or on another file system, 
   } finally {
     await host.sh(`umount ${API}/disk`);
   }
+});
+
+test("hard links to a brain's store become copies, with their content, times and holes", async () => {
+  await host.apply(holding("write"));
+  const make = `for n in $(seq 60); do head -c $((n * n * 99)) /dev/urandom >f$n; done; : >empty; echo end | dd of=sparse bs=1M seek=900 status=none`;
+  await host.as(
+    "alpha",
+    `cd api; mkdir store; (cd store; ${make}; chmod 755 f7; touch -d '2020-02-02 02:02:02.123456789' *); cp -al store modules`,
+  );
+  const listing = (folder: string) => host.sh(`cd ${API}/${folder}; stat -c '%n %s %y' *; cksum f*; test -x f7`);
+  const before = await listing("store");
+  await host.apply(holding("read"));
+  expect([await listing("store"), await listing("modules")]).toEqual([before, before]);
+  expect(await host.sh(`find ${API} -user alpha -o -type f -links +1 -o -name '*staged*'`)).toBe("");
+  expect(Number(await host.sh(`du -sm ${API} | cut -f1`))).toBeLessThan(50);
+  expect(await accessLeft("alpha")).toMatchObject(NOTHING);
 });
 
 test("a process that keeps a revoked file open is ended, and no other", async () => {

@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readdirSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, statSync, writeFileSync } from "node:fs";
 import { afterEach, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { hostScript } from "../../lib/targets/host/host-script";
 import { parseConnection } from "../../lib/transport/connection";
@@ -42,6 +42,38 @@ test("an unreachable host, a refused login, a changed host key and missing sudo 
   );
   await expect(call({ user: "plain" })).rejects.toThrow(/cannot use sudo without a password/);
   expect(await host.sh("journalctl -u ssh | grep -c 'authenticating user root'")).toBe("1");
+});
+
+test("the runtime travels only to a host that lacks it, and a changed copy is never run", async () => {
+  const sent = async () => {
+    const log = `${host.state}/ssh.log`;
+    writeFileSync(`${host.state}/proxy`, `tee ${log} | socat - TCP:127.0.0.1:${host.port}`);
+    expect((await call({ sshOptions: { ProxyCommand: `sh ${host.state}/proxy` } }, "apply")).status).toBe(0);
+    return statSync(log).size;
+  };
+  onTestFinished(async () => void (await host.reset()));
+  expect(await sent()).toBeGreaterThan(script.length);
+  expect(await sent()).toBeLessThan(script.length / 20);
+  await host.sh('sed -i --follow-symlinks \'s/"Host script"/"Host scrip!"/\' /usr/local/sbin/horizon_aios');
+  expect(await sent()).toBeGreaterThan(script.length);
+
+  // What V8 compiled of another runtime, or half of ours, is set aside.
+  for (const spoil of ["printf 0000 | dd conv=notrunc status=none of=$0", "truncate -s 70 $0"]) {
+    await must(host.exec(["sh", "-c", spoil, "/run/horizon_aios/compiled"]));
+    const spoilt = await host.sh("cksum /run/horizon_aios/compiled");
+    await sent();
+    expect(await host.sh("cksum /run/horizon_aios/compiled")).not.toBe(spoilt);
+  }
+  expect(await host.can("alpha", "cat /run/horizon_aios/compiled")).toBe(false);
+});
+
+test("a login that holds back the input until it ends is no deadlock", async () => {
+  await host.sh(
+    `chsh -s /bin/bash deployer; mv /home/deployer/.bashrc /root/kept; echo 'exec < <(cat >/tmp/input; cat /tmp/input)' >/home/deployer/.bashrc`,
+  );
+  onTestFinished(async () => void (await host.sh("mv /root/kept /home/deployer/.bashrc; chsh -s /bin/sh deployer")));
+  expect((await call({ user: "deployer" })).status).toBe(2);
+  expect(Number(await host.sh("wc -c </tmp/input"))).toBeGreaterThan(script.length);
 });
 
 test("requiretty is named, and not taken for a missing NOPASSWD", async () => {

@@ -30,6 +30,42 @@ test("a proof says when, where and of what, and a report takes it for that decla
   expect(page(holding("read"))).not.toContain("passed");
 });
 
+const fleetOf = (count: number) => ({
+  ...UNMONITORED,
+  brains: Object.fromEntries(Array.from({ length: count }, (_, n) => [`b${n}`, { grants: { [`p${n}`]: "write" } }])),
+});
+
+test("a brain's probes do not grow with its peers, and a leak to any one peer is still found", async () => {
+  const probesPerBrain = async (count: number) =>
+    (await host.apply(fleetOf(count))).proof.accounts
+      .filter(({ kind }) => kind === "brain")
+      .reduce((sum, { allowed, denied }) => sum + (allowed + denied) / count, 0);
+  const few = await probesPerBrain(4);
+  expect(await probesPerBrain(40)).toBeCloseTo(few);
+
+  const peersOf = (owner: string) => Object.keys(fleetOf(40).brains).filter((name) => name !== owner);
+  const [workspace, project] = [`${R}/brains/b3`, `${R}/projects/p3`];
+  const leaks = [
+    [`setfacl -m u:b17:rx ${workspace}`, workspace, ["b17"]],
+    [`setfacl -m g:b29:rwx ${project}`, project, ["b29"]],
+    [`chown b11 ${workspace}`, workspace, ["b11"]],
+    [`chgrp b23 ${workspace}`, workspace, ["b23"]],
+    ["usermod -aG b3 b31", workspace, ["b31"]],
+    ["setfacl -m u:b8:r /etc/horizon_aios/env/b3.sh", "/etc/horizon_aios/env/b3.sh", ["b8"]],
+    [`setfacl -m g:brains:rx ${workspace}`, workspace, peersOf("b3")],
+    // Those whom the parent now keeps out must not stand for the one that it lets through.
+    [`chmod o+rx ${project}; setfacl -b -m u:b3:x,u:b37:x ${R}/projects`, project, ["b37"]],
+  ] as const;
+  const script = host.stage(fleetOf(40));
+  for (const [tamper, path, who] of leaks) {
+    await host.sh(tamper);
+    const { findings } = (await host.run(script, "verify")).proof;
+    const found = findings.filter((one) => one.path === path && one.seen === "allowed").map((one) => one.who);
+    expect(new Set(found), tamper).toEqual(new Set(who));
+    await host.apply(script);
+  }
+});
+
 test("a leak is found behind any number of harmless differences", async () => {
   await host.apply(holding("read"));
   await host.sh(`cd ${API}; touch f{1..1500}; setfacl -b f*; chmod 600 f*; setfacl -m u:alpha:rw $(ls -U | tail -1)`);

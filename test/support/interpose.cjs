@@ -5,7 +5,7 @@ const fs = require("node:fs");
 
 const { AT, THEN } = process.env;
 const { spawnSync } = childProcess;
-const READERS = ["getfacl", "getent", "flock", "cvtsudoers", "sudo", "perl", "sshd"];
+const READERS = ["getent", "flock", "cvtsudoers", "sudo", "perl", "sshd"];
 let calls = 0;
 
 function interpose(module, name, changes = () => true) {
@@ -22,4 +22,7 @@ function interpose(module, name, changes = () => true) {
 for (const name of ["mkdirSync", "renameSync", "symlinkSync", "chownSync", "chmodSync", "unlinkSync"])
   interpose(fs, name);
 interpose(childProcess, "spawnSync", (program) => THEN || !READERS.includes(program.split("/").pop()));
+// A message to the helper starts with two lengths, and then its kind.
+const CHANGING = THEN ? /^(change_handles|run_program|goes on|walk|read_)/ : /^(change_handles|run_program|goes on)/;
+interpose(fs, "writeSync", (_, data) => Buffer.isBuffer(data) && CHANGING.test(data.toString("latin1", 8, 30)));
 process.on("exit", () => console.error(`calls=${calls}`));

@@ -68,7 +68,7 @@ export class SimulatedHost {
     const deviations = new Map(
       [...desired.regions.values()].map((region) => [region.path, this.deviations(region, stops)]),
     );
-    return { stops, ...plan(desired, { inodes: this.inodes, deviations, units: this.units }) };
+    return { desired, stops, ...plan(desired, { inodes: this.inodes, deviations, units: this.units }) };
   }
 
   /** With `steps`, the run dies after that many. */

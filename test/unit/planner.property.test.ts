@@ -1,8 +1,13 @@
+import { posix } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { HorizonError } from "../../lib";
+import { ancestorsOf } from "../../lib/core/paths";
 import { uidOf } from "../../lib/features/access/accounts";
-import { aclEntries, plain, ROOT, samePermissions } from "../../lib/targets/access/permissions";
+import { aclEntries, plain, rightsUnder, ROOT, samePermissions } from "../../lib/targets/access/permissions";
+import { heldBy, proofActors } from "../../lib/targets/host/proof/actors";
+import { Cohorts } from "../../lib/targets/host/proof/cohorts";
+import { Expectations } from "../../lib/targets/host/proof/expectations";
 import { applyPatch } from "../../lib/targets/host/state/acl-patch";
 import { declarationInputs, modelFromInputs as modelOfInputs } from "../../providers/binding/inputs";
 import { modelOf } from "../support/declare";
@@ -135,6 +140,52 @@ test("a plan applied to any state leaves an empty plan", () => {
     }),
     { seed: SEED, numRuns: RUNS },
   );
+});
+
+test("the accounts of a cohort have the same probes, and the kernel would answer them alike", () => {
+  const crowd = { delta: {}, epsilon: { grants: { web: "read" } }, zeta: { grants: { web: "read" } } };
+  let shared = 0;
+  fc.assert(
+    fc.property(spec, fc.array(damage, { maxLength: 30 }), (declared, damages) => {
+      const model = modelOf({ ...declared, brains: { ...declared.brains, ...crowd } });
+      const host = new SimulatedHost(HUMANS, FOLDERS);
+      host.apply(model);
+      const { desired } = host.plan(model);
+      for (const one of damages) inflict(host, one);
+      for (const user of host.users.values())
+        user.groups = [...host.groups.values()]
+          .filter(({ members }) => members.includes(user.name))
+          .map(({ gid }) => gid);
+
+      const stat = (path) => host.inodes.get(path);
+      const privateEntries = [...host.inodes]
+        .filter(([path]) => path.includes("/made-") && desired.regions.get(posix.dirname(path))?.children)
+        .map(([path, stat]) => ({ path: Buffer.from(path), stat }));
+      const [actors, expectations] = [proofActors(desired, host), new Expectations(desired, { stat, privateEntries })];
+      const cohorts = new Cohorts(actors, expectations, (path) => stat(`${path}`));
+      const rights = (path, actor) =>
+        stat(path) && [rightsUnder(stat(path), heldBy(actor)), stat(path).uid === actor.uid];
+      for (const { path, probesFor } of expectations.targets) {
+        const all = cohorts.at(path).map(({ pool, has, size }) => ({ members: pool.filter(has), size }));
+        expect(all.flatMap(({ members }) => members.map(({ name }) => name)).sort()).toEqual(
+          actors.map(({ name }) => name).sort(),
+        );
+        for (const { members, size } of all.filter(({ members }) => members.length > 1)) {
+          const views = members.map((actor) => [
+            probesFor(actor),
+            [...ancestorsOf(`${path}`), `${path}`].map((one) => rights(one, actor)),
+          ]);
+          expect([members.length, new Set(views.map((view) => JSON.stringify(view))).size], `${path}`).toEqual([
+            size,
+            1,
+          ]);
+          shared++;
+        }
+      }
+    }),
+    { seed: SEED, numRuns: RUNS },
+  );
+  expect(shared).toBeGreaterThan(RUNS);
 });
 
 test("after any history, destroy leaves no brain an account, an entry or a file outside the archive", () => {

@@ -1,13 +1,16 @@
 import { existsSync, readFileSync } from "node:fs";
 import { chunks, unique } from "../../core/collections";
 import type { Facts, Group, User } from "../../targets/host/state/facts";
-import { attempt, run } from "./programs";
+import { request } from "./helper/helper";
+import { attempt, outcomeOf, outputOf, run } from "./programs";
+import { bytesOf, rawOf } from "./raw-paths";
 
 const KEY_NOT_FOUND = 2;
 
-/** Every call of getent, loginctl, useradd and their like goes through this function or `endLogins`. */
-export function accountTool(argv: readonly string[], tolerates?: readonly number[]): string {
-  return run(argv, { tolerates });
+/** Every change of an account goes through this function or `endLogins`. An apply may make thousands. */
+export function accountTool(argv: readonly string[], tolerates?: readonly number[]): void {
+  const [status, printed = ""] = request(["run_program", ...argv.map(rawOf)]);
+  outputOf(argv, outcomeOf(Number(status), bytesOf(printed).toString().trim()), tolerates);
 }
 
 /** Has logind end the account's sessions, if it can. The caller ends whatever is left. */
@@ -36,7 +39,7 @@ function localRows(file: string): string[][] {
 
 function getent(database: string, keys: readonly string[]): string {
   return chunks(keys, 2000)
-    .map((some) => accountTool(["getent", database, "--", ...some], [KEY_NOT_FOUND]))
+    .map((some) => run(["getent", database, "--", ...some], { tolerates: [KEY_NOT_FOUND] }))
     .join("");
 }
 

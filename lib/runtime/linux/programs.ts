@@ -51,14 +51,21 @@ export function attempt([program = "", ...args]: readonly string[], options: Run
     killSignal: "SIGKILL",
   });
   const stderr = String(result.stderr ?? "").trim() || (result.error?.message ?? "");
-  const [code] = ERRNO_TEXTS.find(([, words]) => words.test(stderr)) ?? [];
-  return { status: result.status ?? -1, stdout: result.stdout ?? Buffer.alloc(0), stderr, code };
+  return outcomeOf(result.status ?? -1, stderr, result.stdout ?? undefined);
+}
+
+export function outcomeOf(status: number, stderr: string, stdout: Buffer = Buffer.alloc(0)): Outcome {
+  return { status, stdout, stderr, code: ERRNO_TEXTS.find(([, words]) => words.test(stderr))?.[0] };
 }
 
 export function run(argv: readonly string[], options: RunOptions = {}): string {
-  const outcome = attempt(argv, options);
+  return outputOf(argv, attempt(argv, options), options.tolerates);
+}
+
+/** Throws if the program failed. */
+export function outputOf(argv: readonly string[], outcome: Outcome, tolerates?: readonly number[]): string {
   const { status, stdout, stderr } = outcome;
-  if (status === 0 || options.tolerates?.includes(status)) return stdout.toString();
+  if (status === 0 || tolerates?.includes(status)) return stdout.toString();
   throw programError(`${argv[0]} failed (${status}): ${stderr.slice(-2000)}`, outcome);
 }
 

@@ -11,6 +11,7 @@ import COPY from "./copy.pl";
 import INODES from "./inodes.pl";
 import MESSAGES from "./messages.pl";
 import PATHS from "./paths.pl";
+import PROGRAMS from "./programs.pl";
 import WALK from "./walk.pl";
 
 /*
@@ -62,7 +63,7 @@ class Helper {
   private unread = Buffer.alloc(0);
 
   constructor() {
-    const program = [MESSAGES, INODES, PATHS, COPY, WALK, "serve();"].flatMap((part) => ["-e", part]);
+    const program = [MESSAGES, INODES, PATHS, COPY, WALK, PROGRAMS, "serve();"].flatMap((part) => ["-e", part]);
     const child = spawn("perl", [...program, ...Object.entries(numbers()).flat().map(String)], {
       cwd: "/",
       env: plainEnvironment(),
