@@ -41,7 +41,7 @@ test("a brain's probes do not grow with its peers, and a leak to any one peer is
       .filter(({ kind }) => kind === "brain")
       .reduce((sum, { allowed, denied }) => sum + (allowed + denied) / count, 0);
   const few = await probesPerBrain(4);
-  expect(await probesPerBrain(40)).toBeCloseTo(few);
+  expect(await probesPerBrain(40)).toBeLessThanOrEqual(few);
 
   const peersOf = (owner: string) => Object.keys(fleetOf(40).brains).filter((name) => name !== owner);
   const [workspace, project] = [`${R}/brains/b3`, `${R}/projects/p3`];

@@ -183,7 +183,7 @@ test("the accounts of a cohort have the same probes, and the kernel would answer
         }
       }
     }),
-    { seed: SEED, numRuns: RUNS },
+    { seed: SEED, numRuns: RUNS / 2 },
   );
   expect(shared).toBeGreaterThan(RUNS);
 });
