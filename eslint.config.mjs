@@ -27,7 +27,7 @@ const LAYERS = [
   { folders: ["lib/targets/kubernetes"], pure: true },
   { folders: ["lib/review"], pure: true },
   { folders: ["lib/loaders", "lib/loaders/context"] },
-  { folders: ["lib/runtime/linux"] },
+  { folders: ["lib/runtime/linux", "lib/runtime/linux/helper"] },
   { folders: ["lib/runtime/audit"] },
   { folders: ["lib/runtime/monitor"] },
   { folders: ["lib/runtime/runs"] },

@@ -1,3 +1,4 @@
+import { rmSync } from "node:fs";
 import { refuseAny, withCode } from "../../../core/faults";
 import { layoutOf, stateFolderOf } from "../../../core/layout";
 import { type Change, EXIT, makeReport, type Proof, proofExitStatus, type Report } from "../../../core/report";
@@ -210,6 +211,7 @@ export function destroy(invocation: Invocation): Report {
   }
   const assessment = assess(invocation, "destroy");
   carryOut(assessment)?.finish();
+  rmSync(HOST.compiled, { force: true });
   removeTextfile(invocation.model.metricsFolder ?? DEFAULT_METRICS_FOLDER);
   const kept = `The brains' work is kept in ${assessment.desired.context.layout.archive}.`;
   return makeReport("destroy", { changes: listChanges(assessment.plan), notices: [...listNotices(assessment), kept] });

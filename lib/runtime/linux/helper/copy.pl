@@ -2,12 +2,15 @@
 use strict;
 use warnings;
 
-# cp keeps holes and shares blocks, which is worth a process only for a large file.
+# cp keeps holes, which is worth a process only for a large file.
 my $LARGEST_PLAIN_COPY = 1 << 20;
+my $FICLONE            = 0x4004_9409;
 
 sub copy_content {
     my ( $source, $copy, $size ) = @_;
-    return system( qw(cp --reflink=auto --), map { "$self/fd/" . fileno $_ } $source, $copy ) == 0
+    # On XFS and Btrfs, the two share their blocks.
+    return 1 if ioctl $copy, $FICLONE, fileno $source;
+    return system( qw(cp --), map { "$self/fd/" . fileno $_ } $source, $copy ) == 0
       if $size > $LARGEST_PLAIN_COPY;
     # One byte more shows a file that has grown since.
     my $read = sysread( $source, my $content, $size + 1 ) // return;
