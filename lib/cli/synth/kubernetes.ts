@@ -73,9 +73,10 @@ export function forKubernetes(whole: Model, options: SynthOptions, patches: read
 
 /** Compares a manifest with what the last synth wrote there, which the cluster most likely has. */
 function storageWarnings(out: string, { name, content }: Artifact): Fault[] {
-  const before = existsSync(`${out}/${name}`) ? readFileSync(`${out}/${name}`, "utf8") : content;
+  if (!existsSync(`${out}/${name}`)) return [];
+  const before = readFileSync(`${out}/${name}`, "utf8");
   const sizes = (text: string): unknown => text.match(/^ +storage(ClassName)?: .*/gm)?.join();
-  if (sizes(before) === sizes(content)) return [];
+  if (before === content || sizes(before) === sizes(content)) return [];
   const [was, is] = [before, content].map((text) =>
     parseAllDocuments(text)
       .map((one) => one.toJS() as StatefulSet | null)

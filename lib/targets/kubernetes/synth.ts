@@ -1,5 +1,6 @@
 import type { JobSpec } from "kubernetes-types/batch/v1";
-import { type Artifact, yamlArtifact } from "../artifact";
+import type { Artifact } from "../artifact";
+import { yamlArtifact } from "../yaml-artifact";
 import { shortDigest } from "../container/digests";
 import { LABELS } from "../container/image-paths";
 import { isRetention } from "./admission";
