@@ -13,6 +13,7 @@ rmSync("dist", { recursive: true, force: true });
 node(["node_modules/typescript/bin/tsc"]);
 await import("./prune.mjs");
 await import("./esbuild.config.mjs");
+await import("./cli.config.mjs");
 mkdirSync("dist/schema");
 for (const kind of ["declaration", "inventory"])
   writeFileSync(`dist/schema/${kind}.json`, node([CLI, "schema", kind], "pipe"));

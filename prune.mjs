@@ -4,7 +4,7 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync
 import { dirname, join, normalize, relative } from "node:path";
 import ts from "typescript";
 
-const { bin, exports } = JSON.parse(readFileSync("package.json", "utf8"));
+const { exports } = JSON.parse(readFileSync("package.json", "utf8"));
 const reached = new Set();
 
 function emitProgram(module) {
@@ -26,8 +26,7 @@ function reach(module, ending) {
 }
 
 const libraries = Object.values(exports).filter((path) => path.endsWith(".js"));
-for (const entry of [...libraries, ...Object.values(bin)]) reach(entry, ".js");
-for (const entry of libraries) reach(entry, ".d.ts");
+for (const entry of libraries) for (const ending of [".js", ".d.ts"]) reach(entry, ending);
 
 function prune(folder) {
   for (const entry of readdirSync(folder, { withFileTypes: true })) {

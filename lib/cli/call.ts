@@ -1,7 +1,6 @@
 import type { Report } from "../core/report";
 import { callContainer } from "../transport/containers";
 import { callHost, type HostCall } from "../transport/host-client";
-import { inContainerOf } from "../transport/reach";
 import { exchange } from "../transport/ssh";
 import { withProgress, type Activity } from "./progress";
 import { sshConnection, targetName, containerTarget, TARGET, type TargetOptions } from "./target";
@@ -15,6 +14,7 @@ export async function call(
 ): Promise<Report> {
   const place = containerTarget(options);
   if (place) {
+    const { inContainerOf } = await import("../transport/reach.js");
     const { args, upload, download } = request;
     return withProgress(options, work, () =>
       inContainerOf(place, brain, args[0] ?? "", (member) => callContainer(place, member, args, { upload, download })),

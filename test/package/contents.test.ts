@@ -20,6 +20,7 @@ test("the package holds the modules, the bundles, the schemas and the stacks, an
   expect(files.filter((file) => !isModule(file)).sort()).toEqual(
     [
       ...["README.md", "package.json", "dist/THIRD_PARTY_NOTICES.txt", ...BUNDLES],
+      "dist/lib/cli/THIRD_PARTY_NOTICES.txt",
       ...["dist/schema/declaration.json", "dist/schema/inventory.json"],
       // npm packs no .gitignore.
       ...stacks.filter((file) => !file.endsWith("/.gitignore")),

@@ -112,7 +112,7 @@ describe("with --json", () => {
   });
 
   test("bug: a TypeError in our own code", async () => {
-    const preload = save("break.cjs", `require("${PROJECT}/dist/lib/review/explain.js").reviewPath = undefined;`);
+    const preload = save("break.cjs", "delete Array.prototype.flatMap;");
     const { faults } = await run(["explain", good, "--path=api"], { NODE_OPTIONS: `--require ${preload}` });
     expect(faults).toMatchObject([{ code: "bug", problem: expect.stringMatching(/has a bug \(TypeError/) }]);
   });

@@ -31,7 +31,7 @@ import { parse } from "../../core/parse";
 import type { Model } from "../../model/model";
 import { brainProps, installProps, projectProps } from "../../model/schema";
 import { locationAt, placeOfField, readYaml, type SourceLocation } from "../yaml/read";
-import { brainMembers, heading, installMembers, jsonSchemaOf, knownKeys, namedEntries } from "./schemas";
+import { brainMembers, heading, installMembers, builtSchemaOf, knownKeys, namedEntries } from "./schemas";
 
 interface DeclarationFile {
   readonly install: HorizonInstall;
@@ -55,7 +55,7 @@ const BRAIN_KEYS = Object.keys({ ...brainProps.shape, ...brainMembers });
 /** Builds the constructs that a YAML or JSON file describes, and validates them like those of a program. */
 export function readDeclaration(file: string): DeclarationFile {
   const document = label("Declaration", file);
-  const { value, location: top } = readYaml(document, file, jsonSchemaOf("declaration"));
+  const { value, location: top } = readYaml(document, file, builtSchemaOf("declaration"));
   const faults: Fault[] = [];
   const locations = new Map<string, SourceLocation>([[document, top]]);
   const add = (parent: Parent, kind: Kind, path: string[], props: unknown, construct: string): Parent => {

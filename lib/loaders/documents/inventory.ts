@@ -6,7 +6,7 @@ import { hostFields, hostName, type InventoryHost } from "../../fleet/inventory"
 import { checkHostCount } from "../../fleet/rollout";
 import { locationAt, placeOfField, readYaml, type SourceLocation } from "../yaml/read";
 import { type HostEntries, readHostRows } from "./inventory-csv";
-import { heading, jsonSchemaOf, namedEntries } from "./schemas";
+import { heading, builtSchemaOf, namedEntries } from "./schemas";
 
 const hostProps = props(hostFields);
 
@@ -19,7 +19,7 @@ function withLocations<T>(location: SourceLocation, faults: Fault[], check: (fou
 }
 
 function readHostMap(construct: string, file: string, faults: Fault[]): HostEntries {
-  const { value, location } = readYaml(construct, file, jsonSchemaOf("inventory"));
+  const { value, location } = readYaml(construct, file, builtSchemaOf("inventory"));
   return withLocations(location, faults, (found) => ({
     defaults: parse(props({ ...heading, defaults: z.optional(hostProps), hosts: anything }), value, construct, found)
       ?.defaults,

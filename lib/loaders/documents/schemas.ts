@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import * as z from "zod/mini";
 import { isRecord, own } from "../../core/collections";
 import type { Fault } from "../../core/faults";
@@ -68,6 +69,11 @@ export function jsonSchemaOf(kind: DocumentKind): object {
     ...z.toJSONSchema(DOCUMENTS[kind], { io: "input", target: "draft-07" }),
     patternProperties: { "^x-": {} },
   };
+}
+
+/** That schema as the build wrote it, which is ten times faster to read than to derive. */
+export function builtSchemaOf(kind: DocumentKind): object {
+  return JSON.parse(readFileSync(require.resolve(`horizon-iac/schema/${kind}.json`), "utf8")) as object;
 }
 
 type Section = Record<string, unknown>;
