@@ -64,3 +64,17 @@ export function withoutUndefined<T extends object>(value: T): T {
 export function repeats<T>(items: Iterable<T>, key: (item: T) => unknown): [repeat: T, first: T][] {
   return [...groupBy(items, key).values()].flatMap(([first, ...rest]) => rest.map((item): [T, T] => [item, first]));
 }
+
+/** Remembers each result of a pure function. For work that every brain repeats with one of a few arguments. */
+export function memoized<Input, Value>(
+  compute: (input: Input) => Value,
+  keyOf?: (input: Input) => string,
+): (input: Input) => Value {
+  const known = new Map<unknown, Value>();
+  return (input) => {
+    const key = keyOf ? keyOf(input) : input;
+    let value = known.get(key);
+    if (value === undefined) known.set(key, (value = compute(input)));
+    return value;
+  };
+}

@@ -1,3 +1,4 @@
+import { memoized } from "./collections";
 import { isWithin } from "./paths";
 
 export const BRAND = "Horizon.AIOS";
@@ -68,7 +69,7 @@ export interface Layout {
   readonly folders: readonly string[];
 }
 
-export function layoutOf(root: string): Layout {
+export const layoutOf = memoized((root: string): Layout => {
   const system = `${root}/horizon_system`;
   const state = `${root}/brains/.horizon_aios`;
   const inRoot = (...names: string[]): string[] => names.map((name) => `${root}/${name}`);
@@ -102,7 +103,7 @@ export function layoutOf(root: string): Layout {
       ...sharedZones,
     ],
   };
-}
+});
 
 /** Whether a fork's file may be written to `path`. Folders that hold humans' or brains' data accept none. */
 export function acceptsForkFile(layout: Layout, path: string): boolean {

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { createHash, hash } from "node:crypto";
 
 export function withUnixLines(value: string): string {
   return value.replace(/^\uFEFF/, "").replace(/\r\n?/g, "\n");
@@ -83,5 +83,6 @@ export function printable(lines: readonly OutputLine[], style: Style = (_, text)
 }
 
 export function digestOf(content: string | Uint8Array): string {
-  return createHash("sha256").update(content).digest("hex");
+  // The faster `hash` came with Node 20.12.
+  return (hash as typeof hash | undefined)?.("sha256", content) ?? createHash("sha256").update(content).digest("hex");
 }

@@ -1,10 +1,11 @@
 import { dump, FAILSAFE_SCHEMA, Type } from "js-yaml";
+import { memoized } from "../core/collections";
 import { BRAND } from "../core/layout";
 import { type Artifact, textArtifact } from "./artifact";
 
-/** Marks a value, since js-yaml gives a type both the keys and the values. */
+/** A value as it is to be written. The class tells it from a key, which js-yaml passes to the same types. */
 class Scalar {
-  constructor(readonly value: unknown) {}
+  constructor(readonly text: string) {}
 }
 
 /** Kubernetes reads YAML 1.1, where a bare `no` is false and a bare `1_0` is ten. */
@@ -17,26 +18,33 @@ const UNSAFE_IN_YAML = /[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g;
 const asJson = (value: unknown): string =>
   JSON.stringify(value).replace(UNSAFE_IN_YAML, (one) => `\\u${one.charCodeAt(0).toString(16).padStart(4, "0")}`);
 
-const isCollection = (value: unknown): boolean => typeof value === "object" && value !== null && typeof (value as Partial<Date>).toJSON !== "function";
+const isCollection = (value: unknown): boolean =>
+  typeof value === "object" && value !== null && typeof (value as Partial<Date>).toJSON !== "function";
+
+const scalarOf = memoized((value: unknown) => new Scalar(asJson(value)));
 
 const OPTIONS = {
   noRefs: true,
   maxDepth: Infinity,
   maxOutputLength: Infinity,
-  replacer: (_: string, value: unknown) => (value === undefined || isCollection(value) ? value : new Scalar(value)),
+  replacer(this: unknown, _: string, value: unknown): unknown {
+    if (value === undefined) return Array.isArray(this) ? scalarOf(null) : undefined;
+    return isCollection(value) ? value : scalarOf(value);
+  },
   schema: FAILSAFE_SCHEMA.extend({
     implicit: [
       new Type("key", {
         kind: "scalar",
         predicate: (key) => typeof key === "string",
-        represent: (key: unknown) => (BARE_KEY.test(key as string) ? key : asJson(key)),
+        represent: memoized((key: unknown) => (BARE_KEY.test(key as string) ? key : asJson(key))),
       }),
-      new Type("value", { kind: "scalar", instanceOf: Scalar, represent: (one) => asJson((one as Scalar).value) }),
+      new Type("value", { kind: "scalar", instanceOf: Scalar, represent: (one) => (one as Scalar).text }),
     ],
   }),
 };
 
 export function yamlArtifact(name: string, comment: string, documents: readonly unknown[]): Artifact {
-  const body = documents.map((document) => dump(document, OPTIONS)).join("---\n");
-  return textArtifact(name, `${`${BRAND}. Written by horizon-iac.\n${comment}`.trim().replace(/^/gm, "# ")}\n${body}`);
+  const heading = `${BRAND}. Written by horizon-iac.\n${comment}`.trim().replace(/^/gm, "# ");
+  const parts = documents.map((document, at) => `${at === 0 ? heading : "---"}\n${dump(document, OPTIONS)}`);
+  return textArtifact(name, parts.join(""));
 }

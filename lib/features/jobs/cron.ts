@@ -1,5 +1,5 @@
-import { CronExpressionParser } from "cron-parser";
-import { unique } from "../../core/collections";
+import type * as CronParser from "cron-parser";
+import { memoized, unique } from "../../core/collections";
 import type { Problem } from "../../core/faults";
 
 const WEEKDAYS = ["Sun", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat"];
@@ -23,7 +23,7 @@ const FORM = 'write minute, hour, day of month, month and day of week, as in "0 
 type Translation = { readonly calendar: string[]; readonly cron: string } | Problem;
 
 /** Translates a cron expression to equivalent systemd calendar events, and to a cron form with all values listed. */
-export function translateCron(expression: string): Translation {
+export const translateCron = memoized((expression: string): Translation => {
   const normal = expression
     .trim()
     .toLowerCase()
@@ -67,17 +67,20 @@ export function translateCron(expression: string): Translation {
   const weekdayNumbers = unique(daysOfWeek.map((day) => day % 7)).sort();
   const dayFields = [usesDay ? days.join(",") : "*", list(months, 12), usesWeekday ? weekdayNumbers.join(",") : "*"];
   return { calendar, cron: [list(minutes, 60), list(hours, 24), ...dayFields].join(" ") };
-}
+});
+
+const parseFields = memoized((expression: string) => {
+  // eslint-disable-next-line @typescript-eslint/no-require-imports -- It is slow to load, and only a schedule needs it.
+  const { CronExpressionParser } = require("cron-parser") as typeof CronParser;
+  return CronExpressionParser.parse(expression).fields;
+});
 
 /** Parses each item of a list separately: cron allows overlapping items, but cron-parser refuses them. */
 function expandField(field: string, position: number): number[] {
   const name = FIELDS[position] ?? "minute";
   const expand = (item: string): number[] => {
     if (item === "") throw new Error("a list has an empty item");
-    const { fields } = CronExpressionParser.parse(
-      FIELDS.map((_, index) => (index === position ? item : "*")).join(" "),
-    );
-    return fields[name].values.map(Number);
+    return parseFields(FIELDS.map((_, index) => (index === position ? item : "*")).join(" "))[name].values.map(Number);
   };
   const values = field.split(",").flatMap((item) => {
     const [, from, to, step = "1"] = /^(\w+)-(\w+)(?:\/([1-9]\d*))?$/.exec(item) ?? [];

@@ -1,5 +1,6 @@
 import ms from "ms";
 import * as z from "zod/mini";
+import { memoized } from "../../core/collections";
 import * as field from "../../core/fields";
 import { command } from "../../core/fields";
 import { must, props, stringLike } from "../../core/parse";
@@ -32,13 +33,13 @@ const duration = stringLike(
   'give a number and its unit, as in "90s", "20m" or "1h 30m"',
 );
 
-function knownZone(zone: string): string | undefined {
+const knownZone = memoized((zone: string): string | undefined => {
   try {
     return new Intl.DateTimeFormat("en", { timeZone: zone }).resolvedOptions().timeZone;
   } catch {
     return undefined;
   }
-}
+});
 
 export const timeZone = z.string().check(
   must(

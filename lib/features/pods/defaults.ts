@@ -31,7 +31,10 @@ export function layeredResources(...layers: readonly Resources[]): Resources {
 export function withDefaults<Settings extends PodSettings>(model: Model, pod: Settings): Settings {
   const { storageClass, runtimeClassName, priorityClassName, affinity, ...defaults } = defaultsOf(model);
   return {
-    ...{ storageClass, runtimeClassName, priorityClassName, affinity },
+    storageClass,
+    runtimeClassName,
+    priorityClassName,
+    affinity,
     ...withoutUndefined(pod),
     labels: { ...defaults.labels, ...pod.labels },
     annotations: { ...defaults.annotations, ...pod.annotations },

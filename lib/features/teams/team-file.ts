@@ -1,3 +1,4 @@
+import { memoized } from "../../core/collections";
 import { LOCAL_TEAM_FILE, plainLine, STANDARD_FLAGS } from "./language";
 import { printLoop, printName, printSaill, printText } from "./print-saill";
 import { loopStart, roleNodes, type StepNode, buildTree } from "./structure";
@@ -14,26 +15,25 @@ To run a team, start one agent per role, in order, on the first runnable model o
 
 /** Renders teams in Horizon AIOS's format, for the model to read on demand. `flags` maps custom flags to meanings. */
 export function renderTeamFile(teams: Teams, flags: Readonly<Record<string, string>>): string {
-  const sections = Object.entries(teams).map(([name, team]) => renderTeam(name, team));
+  const sections = Object.entries(teams).map(([name, team]) => `### ${name}${renderTeam(team)}`);
   return `${[LEGEND, flagTable({ ...STANDARD_FLAGS, ...flags }), "## Teams", ...sections].join("\n\n")}\n`;
 }
 
+const cell = memoized((text: string) => plainLine(text).replace(/[\\|<]/g, "\\$&"));
+
 function flagTable(flags: Readonly<Record<string, string>>): string {
-  const cell = (text: string): string => plainLine(text).replace(/[\\|<]/g, "\\$&");
   const rows = Object.entries(flags).map(([flag, meaning]) => `| ${cell(flag)} | inline | ${cell(meaning)} |`);
   return ["| Flag | Form | Meaning |", "|---|---|---|", ...rows].join("\n");
 }
 
-function renderTeam(name: string, { summary, flags, roles }: Team): string {
-  const parts = [
-    summary === undefined ? `### ${name}` : `### ${name}\n${printText(summary)}`,
-    listedRoles(roles).map(renderRole).join("\n"),
-  ];
+/** What follows a team's heading. */
+const renderTeam = memoized(({ summary, flags, roles }: Team): string => {
+  const parts = [summary === undefined ? "" : `\n${printText(summary)}`, listedRoles(roles).map(renderRole).join("\n")];
   // Horizon AIOS's resolver cannot read boxes. It reads the flat list, and the `saill` block keeps the structure.
   if (roles.some((step) => step.roles)) parts.push(`\`\`\`saill\n${printSaill(roles)}\n\`\`\``);
   if (flags) parts.push(flagTable(flags));
   return parts.join("\n\n");
-}
+});
 
 function renderRole({ name, group, flags, charter, annotations }: ListedRole, index: number): string {
   const head = `${index + 1}. ${printName(name)} (${[`\`#${group}\``, ...flags].join(", ")})`;

@@ -1,6 +1,6 @@
 import { KIT } from "../../core/layout";
 import { contentOf } from "../../core/sources";
-import type { BrainModel, FileTool, Model } from "../../model/model";
+import type { BrainModel, FileTool, JobModel, Model } from "../../model/model";
 import { ghFiles } from "../git/kit";
 import { type KitFile, kitScript } from "../harnesses/harness";
 import { modelGroups, resolveModelGroup, taskRoutes } from "../harnesses/model-groups";
@@ -29,8 +29,13 @@ export function referenceFiles(model: Model, brain?: BrainModel): KitFile[] {
   ];
 }
 
+/** The only jobs that a kit depends on, so that pods which differ in others can share one. */
+export const shapesKit = ({ task, secrets }: JobModel): boolean =>
+  task !== undefined || Object.keys(secrets).length > 0;
+
 /** A brain's rules and tools. `kit` is where the target puts them. */
-export function kitFiles(model: Model, brain: BrainModel, kit: string, local?: LocalTexts): KitFile[] {
+export function kitFiles(model: Model, whole: BrainModel, kit: string, local?: LocalTexts): KitFile[] {
+  const brain = { ...whole, jobs: whole.jobs.filter(shapesKit) };
   const instructions = instructionsOf(model, brain, local);
   const gh = ghFiles(brain, kit);
   const binaries = Object.entries(brain.binaries).map(([name, binary]) =>

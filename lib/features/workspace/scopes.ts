@@ -1,8 +1,8 @@
-import { groupBy, sortedBy, unique } from "../../core/collections";
+import { groupBy, memoized, sortedBy, unique } from "../../core/collections";
 import { ancestorsOf } from "../../core/paths";
 import type { BrainModel, Model, ProjectModel, Scope } from "../../model/model";
 
-type Index = (path: string) => ProjectModel[];
+type Index = (grants: BrainModel["grants"]) => readonly ProjectModel[];
 const indexes = new WeakMap<readonly ProjectModel[], Index>();
 
 function indexProjects(projects: readonly ProjectModel[]): Index {
@@ -11,20 +11,21 @@ function indexProjects(projects: readonly ProjectModel[]): Index {
     projects.flatMap((project) => ancestorsOf(project.path).map((folder) => ({ folder, project }))),
     ({ folder }) => folder,
   );
-  return (path) => [
+  const overlapping = (path: string): ProjectModel[] => [
     ...[...ancestorsOf(path), path].flatMap((folder) => at.get(folder) ?? []),
     ...(below.get(path) ?? []).map(({ project }) => project),
   ];
+  return memoized((grants) => sortedBy(unique(grants.flatMap(({ path }) => overlapping(path))), ({ path }) => path));
 }
 
 /** The projects that overlap any of the brain's grants, outermost first. */
 export function grantedProjects(
   { projects }: Pick<Model, "projects">,
   { grants }: Pick<BrainModel, "grants">,
-): ProjectModel[] {
+): readonly ProjectModel[] {
   const index = indexes.get(projects) ?? indexProjects(projects);
   indexes.set(projects, index);
-  return sortedBy(unique(grants.flatMap(({ path }) => index(path))), ({ path }) => path);
+  return index(grants);
 }
 
 /** The scopes that apply to a brain, widest first. Without a brain, the one that applies to humans. */

@@ -115,13 +115,32 @@ function mountedContents(model: Model, brain: BrainModel): [path: string, conten
   ];
 }
 
-export function renderManagedFiles(model: Model, brain: BrainModel, settings: ContainerSettings): ManagedFiles {
+const inKit = (file: KitFile): KitFile => ({ ...file, path: `${posix.basename(IMAGE.kit)}/${file.path}` });
+
+type CommonFiles = ManagedFiles & { readonly digests: BrainSpec["managed"] };
+
+/** The managed files that depend on no job but those that shape the kit. */
+export function renderCommonFiles(model: Model, brain: BrainModel): CommonFiles {
   const contents = mountedContents(model, brain);
   // Paths with the same content share a file, as a ConfigMap has little room.
   const nameOf = new Map<string, string>();
   for (const [path, content] of contents) {
     if (!nameOf.has(content)) nameOf.set(content, `${nameOf.size}-${posix.basename(path)}`);
   }
+  return {
+    files: Object.fromEntries([...nameOf].map(([content, file]) => [file, content])),
+    mounted: Object.fromEntries(contents.map(([path, content]) => [path, nameOf.get(content) ?? ""])),
+    kit: [...kitFiles(model, brain, IMAGE.kit), ...filesBelow(KIT.memory, brain.memory)].map(inKit),
+    digests: Object.fromEntries(contents.map(([path, content]) => [path, digestOf(content)])),
+  };
+}
+
+export function renderManagedFiles(
+  model: Model,
+  brain: BrainModel,
+  settings: ContainerSettings,
+  { files, mounted, kit, digests }: CommonFiles = renderCommonFiles(model, brain),
+): ManagedFiles {
   const { name, harness, secrets, grants, jobs } = brain;
   const prompted = jobs.filter(({ prompt }) => prompt !== undefined).map((job) => job.name);
   const spec: BrainSpec = {
@@ -132,8 +151,10 @@ export function renderManagedFiles(model: Model, brain: BrainModel, settings: Co
     gid: model.uidRange && idsOf(model).brains,
     digest: brainDigest(model, brain),
     brain: { name, harness, secrets, grants, jobs: jobs.map(({ prompt, command, ...job }) => job) },
-    managed: Object.fromEntries(contents.map(([path, content]) => [path, digestOf(content)])),
-    programs: programsToInstall({ ...model, brains: [brain] }).map(({ folder }) => folder),
+    managed: digests,
+    programs: programsToInstall({ id: model.id, harnesses: model.harnesses, brains: [brain] }).map(
+      ({ folder }) => folder,
+    ),
     companion: egressLink(brain),
     prompted: prompted.length > 0 ? prompted : undefined,
     judged: model.loadLine.enabled
@@ -142,19 +163,14 @@ export function renderManagedFiles(model: Model, brain: BrainModel, settings: Co
     ...settings,
   };
   const loadLine = renderLoadLine(model, brain);
-  const kit = [
-    ...kitFiles(model, brain, IMAGE.kit),
-    ...filesBelow(KIT.memory, brain.memory),
-    ...(loadLine ? [{ path: LOAD_LINE_FILE, content: loadLine }] : []),
-  ];
   return {
     files: Object.fromEntries([
       [posix.basename(IMAGE.brainSpec), `${JSON.stringify(spec)}\n`],
       ...[undefined, ...jobs].map((job) => [launcherName(job?.name), renderLauncher(model, brain, job)] as const),
-      ...[...nameOf].map(([content, file]) => [file, content] as const),
+      ...Object.entries(files),
     ]),
-    kit: kit.map((file) => ({ ...file, path: `${posix.basename(IMAGE.kit)}/${file.path}` })),
-    mounted: Object.fromEntries(contents.map(([path, content]) => [path, nameOf.get(content) ?? ""])),
+    kit: loadLine ? [...kit, inKit({ path: LOAD_LINE_FILE, content: loadLine })] : kit,
+    mounted,
   };
 }
 

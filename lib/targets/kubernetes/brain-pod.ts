@@ -1,5 +1,5 @@
 import type { ConfigMap, Container, KeyToPath, PodSpec, Volume, VolumeMount } from "kubernetes-types/core/v1";
-import { unique } from "../../core/collections";
+import { memoized, unique } from "../../core/collections";
 import { layoutOf, workspaceOf } from "../../core/layout";
 import { digestOf } from "../../core/text";
 import { idsOf, uidOfBrain } from "../../features/access/accounts";
@@ -8,8 +8,14 @@ import { defaultsOf, withDefaults } from "../../features/pods/defaults";
 import { brainPodProps } from "../../features/pods/schema";
 import { readableSecretNames, secretUsesOf } from "../../features/values/references";
 import { resolveParams } from "../../features/values/values";
+import { shapesKit } from "../../features/workspace/kit";
 import type { BrainModel, JobModel, Model, PodModel } from "../../model/model";
-import { containerEnvironment, type ManagedFiles, renderManagedFiles } from "../container/brain-spec";
+import {
+  containerEnvironment,
+  type ManagedFiles,
+  renderCommonFiles,
+  renderManagedFiles,
+} from "../container/brain-spec";
 import { ACCESS_FILE, AUDITOR_PORT, IMAGE, STAGED, STAGING } from "../container/image-paths";
 import { SCRATCH } from "../docker/mounts";
 import { accessTerms, AUDITOR_COMMAND, termOf, WHILE_ALLOWED } from "./access";
@@ -49,6 +55,10 @@ export function podOf(model: Model, { pod = DEFAULT_POD, suspended }: BrainModel
   return { ...withDefaults(model, pod), injectedMounts, ...(suspended && { suspended }) };
 }
 
+/** For what each pod needs several times, and is slow to render. */
+const perJobs = <T>(render: (jobs: readonly JobModel[]) => T): typeof render =>
+  memoized(render, (jobs) => jobs.map(({ name }) => name).join());
+
 /** The pod of a brain, and the pods of its jobs. They differ only in their containers. */
 export class BrainPodSpecs {
   readonly name: string;
@@ -56,7 +66,9 @@ export class BrainPodSpecs {
   readonly secrets: PodSecrets;
   private readonly projects: ProjectMounts;
   private readonly deployKeys: string[];
-  private readonly managed = new Map<string, ManagedFiles>();
+  private readonly managed = perJobs((jobs) => this.renderManaged(jobs));
+  private readonly secretsOf = perJobs((jobs) => readableSecretNames({ ...this.brain, jobs }));
+  private readonly common = perJobs((jobs) => renderCommonFiles(this.deployment.model, { ...this.brain, jobs }));
 
   constructor(
     private readonly deployment: Deployment,
@@ -74,19 +86,15 @@ export class BrainPodSpecs {
     return unique([...this.secretsOf(jobs), ...this.deployKeys]);
   }
 
-  /** Cached, because each pod needs them several times and they are slow to render. */
   managedFiles(jobs: readonly JobModel[] = this.brain.jobs): ManagedFiles {
-    const key = jobs.map(({ name }) => name).join();
-    const files = this.managed.get(key) ?? this.renderManaged(jobs);
-    this.managed.set(key, files);
-    return files;
+    return this.managed(jobs);
   }
 
   private renderManaged(jobs: readonly JobModel[]): ManagedFiles {
     const brain = { ...this.brain, jobs };
     const { model } = this.deployment;
     const sizes = [podResources(model, this.pod.resources), ...jobs.map((job) => jobResources(model, job))];
-    return renderManagedFiles(model, brain, {
+    const settings = {
       mounts: [...this.folderMounts(), RUN_SPEC_MOUNT, ...this.secretMounts(jobs)].map(({ mountPath }) => mountPath),
       injectedMounts: this.pod.injectedMounts,
       secretFiles: Object.fromEntries(this.secretNames(jobs).map((name) => [name, this.secrets.fileOf(name)])),
@@ -96,7 +104,8 @@ export class BrainPodSpecs {
       idle: this.pod.idle,
       gpu: sizes.some(({ limits = {} }) => Object.keys(limits).some(isDevice)) || undefined,
       retentionDays: model.monitor.retentionDays,
-    });
+    };
+    return renderManagedFiles(model, brain, settings, this.common(jobs.filter(shapesKit)));
   }
 
   /** Each daemon is a container, which the kubelet restarts. */
@@ -113,10 +122,6 @@ export class BrainPodSpecs {
       restartPolicy: "Never",
       volumes: [{ name: WORKSPACE, persistentVolumeClaim: { claimName } }, ...volumes],
     };
-  }
-
-  private secretsOf(jobs: readonly JobModel[]): string[] {
-    return readableSecretNames({ ...this.brain, jobs });
   }
 
   private secretMounts(jobs: readonly JobModel[]): VolumeMount[] {
@@ -259,7 +264,7 @@ export class BrainPodSpecs {
 }
 
 /** A key cannot hold a slash. */
-const configMapKey = (path: string): string => `kit-${digestOf(path).slice(0, 16)}`;
+const configMapKey = memoized((path: string) => `kit-${digestOf(path).slice(0, 16)}`);
 
 export function configMapData({ files, kit }: ManagedFiles): Pick<ConfigMap, "data" | "binaryData"> {
   const [data, binaryData]: [Record<string, string>, Record<string, string>] = [{ ...files }, {}];

@@ -121,6 +121,7 @@ function checkAdmission(construct: string, { own, brains, egressContainers }: Ob
  * that pod could read any key in them.
  */
 function exposedKeySources({ brains, egressContainers }: Objects): Map<string | undefined, string[]> {
+  if (egressContainers.length === 0) return new Map();
   const ofBrains = new Set(brains.flatMap(podSpecsOf).flatMap(podReferences));
   const isInReach = (reference: string): boolean => ofBrains.has(reference) && !isOurReference(reference);
   return new Map(egressContainers.map((one) => [one.name, podSpecsOf(one).flatMap(podReferences).filter(isInReach)]));
