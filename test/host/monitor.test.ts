@@ -28,6 +28,8 @@ beforeEach(async () => {
 
 test("it is on by default, and writes upstream's records to upstream's path", async () => {
   expect(await host.sh(`systemctl is-active aios-monitor; ls ${LOGS}`)).toMatch(/^active\nmonitor_\d{8}\.log$/);
+  const children = `ps -o stat,comm --no-headers --ppid "$(systemctl show --value -p MainPID ${UNIT})" || :`;
+  expect(await host.sh(children), "the monitor has no zombie").not.toMatch(/^Z/m);
   const steps = [
     "echo a >one",
     "echo b >>one",
