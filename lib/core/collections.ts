@@ -65,16 +65,13 @@ export function repeats<T>(items: Iterable<T>, key: (item: T) => unknown): [repe
   return [...groupBy(items, key).values()].flatMap(([first, ...rest]) => rest.map((item): [T, T] => [item, first]));
 }
 
-/** Remembers each result of a pure function. For work that every brain repeats with one of a few arguments. */
-export function memoized<Input, Value>(
-  compute: (input: Input) => Value,
-  keyOf?: (input: Input) => string,
-): (input: Input) => Value {
-  const known = new Map<unknown, Value>();
-  return (input) => {
-    const key = keyOf ? keyOf(input) : input;
-    let value = known.get(key);
-    if (value === undefined) known.set(key, (value = compute(input)));
-    return value;
+/** Calls `compute` once for each key. A WeakMap as `known` lets go of the keys that nobody else holds. */
+export function remembering<Key, T>(
+  compute: (key: Key) => T,
+  known: Pick<Map<Key, T>, "has" | "get"> & { set(key: Key, value: T): unknown } = new Map(),
+): (key: Key) => T {
+  return (key) => {
+    if (!known.has(key)) known.set(key, compute(key));
+    return known.get(key) as T;
   };
 }

@@ -1,4 +1,4 @@
-import { memoized } from "./collections";
+import { remembering } from "./collections";
 import { isWithin } from "./paths";
 
 export const BRAND = "Horizon.AIOS";
@@ -69,7 +69,7 @@ export interface Layout {
   readonly folders: readonly string[];
 }
 
-export const layoutOf = memoized((root: string): Layout => {
+export const layoutOf = remembering((root: string): Layout => {
   const system = `${root}/horizon_system`;
   const state = `${root}/brains/.horizon_aios`;
   const inRoot = (...names: string[]): string[] => names.map((name) => `${root}/${name}`);

@@ -1,5 +1,5 @@
 import { dump, FAILSAFE_SCHEMA, Type } from "js-yaml";
-import { memoized } from "../core/collections";
+import { remembering } from "../core/collections";
 import { BRAND } from "../core/layout";
 import { type Artifact, textArtifact } from "./artifact";
 
@@ -21,7 +21,7 @@ const asJson = (value: unknown): string =>
 const isCollection = (value: unknown): boolean =>
   typeof value === "object" && value !== null && typeof (value as Partial<Date>).toJSON !== "function";
 
-const scalarOf = memoized((value: unknown) => new Scalar(asJson(value)));
+const scalarOf = remembering((value: unknown) => new Scalar(asJson(value)));
 
 const OPTIONS = {
   noRefs: true,
@@ -36,7 +36,7 @@ const OPTIONS = {
       new Type("key", {
         kind: "scalar",
         predicate: (key) => typeof key === "string",
-        represent: memoized((key: unknown) => (BARE_KEY.test(key as string) ? key : asJson(key))),
+        represent: remembering((key: unknown) => (BARE_KEY.test(key as string) ? key : asJson(key))),
       }),
       new Type("value", { kind: "scalar", instanceOf: Scalar, represent: (one) => (one as Scalar).text }),
     ],

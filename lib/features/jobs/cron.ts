@@ -1,5 +1,5 @@
 import type * as CronParser from "cron-parser";
-import { memoized, unique } from "../../core/collections";
+import { remembering, unique } from "../../core/collections";
 import type { Problem } from "../../core/faults";
 
 const WEEKDAYS = ["Sun", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat"];
@@ -23,7 +23,7 @@ const FORM = 'write minute, hour, day of month, month and day of week, as in "0 
 type Translation = { readonly calendar: string[]; readonly cron: string } | Problem;
 
 /** Translates a cron expression to equivalent systemd calendar events, and to a cron form with all values listed. */
-export const translateCron = memoized((expression: string): Translation => {
+export const translateCron = remembering((expression: string): Translation => {
   const normal = expression
     .trim()
     .toLowerCase()
@@ -69,7 +69,7 @@ export const translateCron = memoized((expression: string): Translation => {
   return { calendar, cron: [list(minutes, 60), list(hours, 24), ...dayFields].join(" ") };
 });
 
-const parseFields = memoized((expression: string) => {
+const parseFields = remembering((expression: string) => {
   // eslint-disable-next-line @typescript-eslint/no-require-imports -- It is slow to load, and only a schedule needs it.
   const { CronExpressionParser } = require("cron-parser") as typeof CronParser;
   return CronExpressionParser.parse(expression).fields;

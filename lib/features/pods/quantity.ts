@@ -1,4 +1,4 @@
-import { memoized } from "../../core/collections";
+import { remembering } from "../../core/collections";
 
 /* The API server normalizes quantities, which an engine would then report as a change. So we normalize first. */
 
@@ -7,7 +7,7 @@ const DECIMAL = ["m", "", "k", "M", "G", "T", "P"];
 const BINARY = ["", "Ki", "Mi", "Gi", "Ti", "Pi"];
 
 /** Parses a quantity into thousandths. Returns undefined if it is invalid, or more precise than that. */
-export const parseThousandths = memoized((quantity: string): bigint | undefined => {
+export const parseThousandths = remembering((quantity: string): bigint | undefined => {
   const [, whole, fraction = "", suffix = ""] = FORM.exec(quantity) ?? [];
   if (whole === undefined || (suffix === "m" && fraction !== "")) return undefined;
   const digits = BigInt(whole + fraction.padEnd(3, "0"));

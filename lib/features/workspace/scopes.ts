@@ -1,4 +1,4 @@
-import { groupBy, memoized, sortedBy, unique } from "../../core/collections";
+import { groupBy, remembering, sortedBy, unique } from "../../core/collections";
 import { ancestorsOf } from "../../core/paths";
 import type { BrainModel, Model, ProjectModel, Scope } from "../../model/model";
 
@@ -15,7 +15,7 @@ function indexProjects(projects: readonly ProjectModel[]): Index {
     ...[...ancestorsOf(path), path].flatMap((folder) => at.get(folder) ?? []),
     ...(below.get(path) ?? []).map(({ project }) => project),
   ];
-  return memoized((grants) => sortedBy(unique(grants.flatMap(({ path }) => overlapping(path))), ({ path }) => path));
+  return remembering((grants) => sortedBy(unique(grants.flatMap(({ path }) => overlapping(path))), ({ path }) => path));
 }
 
 /** The projects that overlap any of the brain's grants, outermost first. */

@@ -1,5 +1,5 @@
 import type { ConfigMap, Container, KeyToPath, PodSpec, Volume, VolumeMount } from "kubernetes-types/core/v1";
-import { memoized, unique } from "../../core/collections";
+import { remembering, unique } from "../../core/collections";
 import { layoutOf, workspaceOf } from "../../core/layout";
 import { digestOf } from "../../core/text";
 import { idsOf, uidOfBrain } from "../../features/access/accounts";
@@ -56,8 +56,15 @@ export function podOf(model: Model, { pod = DEFAULT_POD, suspended }: BrainModel
 }
 
 /** For what each pod needs several times, and is slow to render. */
-const perJobs = <T>(render: (jobs: readonly JobModel[]) => T): typeof render =>
-  memoized(render, (jobs) => jobs.map(({ name }) => name).join());
+function perJobs<T>(render: (jobs: readonly JobModel[]) => T): typeof render {
+  const known = new Map<string, T>();
+  return (jobs) => {
+    const key = jobs.map(({ name }) => name).join();
+    const value = known.get(key) ?? render(jobs);
+    known.set(key, value);
+    return value;
+  };
+}
 
 /** The pod of a brain, and the pods of its jobs. They differ only in their containers. */
 export class BrainPodSpecs {
@@ -264,7 +271,7 @@ export class BrainPodSpecs {
 }
 
 /** A key cannot hold a slash. */
-const configMapKey = memoized((path: string) => `kit-${digestOf(path).slice(0, 16)}`);
+const configMapKey = remembering((path: string) => `kit-${digestOf(path).slice(0, 16)}`);
 
 export function configMapData({ files, kit }: ManagedFiles): Pick<ConfigMap, "data" | "binaryData"> {
   const [data, binaryData]: [Record<string, string>, Record<string, string>] = [{ ...files }, {}];
