@@ -15,7 +15,10 @@ function indexProjects(projects: readonly ProjectModel[]): Index {
     ...[...ancestorsOf(path), path].flatMap((folder) => at.get(folder) ?? []),
     ...(below.get(path) ?? []).map(({ project }) => project),
   ];
-  return remembering((grants) => sortedBy(unique(grants.flatMap(({ path }) => overlapping(path))), ({ path }) => path));
+  return remembering(
+    (grants) => sortedBy(unique(grants.flatMap(({ path }) => overlapping(path))), ({ path }) => path),
+    new WeakMap(),
+  );
 }
 
 /** The projects that overlap any of the brain's grants, outermost first. */
