@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { split } from "shlex";
 import { afterAll, expect, test, vi } from "vitest";
 import { createProgram } from "../../lib/cli/commands/program";
@@ -151,11 +151,19 @@ test.each(createProgram().commands.map((command) => command.name()))(
 test.each([
   ["--help", ["zod", "yaml", "jiti"]],
   ["status", ["yaml", "jiti"]],
-  ["check good.yaml", ["jiti"]],
+  ["check good.yaml", ["jiti", "js-yaml"]],
 ])("`%s` loads none of %j", async (line, unwanted) => {
-  writeFileSync(`${cwd}/loaded.cjs`, 'process.on("exit", () => console.log(Object.keys(require.cache).join(" ")));');
-  const { out } = await cli(line.split(" "), { cwd, env: { NODE_OPTIONS: "--require ./loaded.cjs" } });
-  expect(["commander", ...unwanted].filter((name) => out.includes(`/node_modules/${name}/`))).toEqual(["commander"]);
+  const folder = mkdtempSync(`${cwd}/coverage-`);
+  await cli(line.split(" "), { cwd, env: { NODE_V8_COVERAGE: folder } });
+  const { result } = JSON.parse(readFileSync(`${folder}/${readdirSync(folder)[0]}`, "utf8"));
+  // In the bundle, the function that loads a module has its path as a name.
+  const loaded = result
+    .flatMap(({ url, functions }) => [
+      url,
+      ...functions.flatMap((one) => (one.ranges[0].count ? one.functionName : [])),
+    ])
+    .join(" ");
+  expect(["commander", ...unwanted].filter((name) => loaded.includes(`node_modules/${name}/`))).toEqual(["commander"]);
 });
 
 test("a command for a host never defaults to this machine", async () => {

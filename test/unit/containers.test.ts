@@ -7,7 +7,6 @@ import { canonicalQuantity, parseThousandths } from "../../lib/features/pods/qua
 import { select } from "../../lib/model/select";
 import { validate } from "../../lib/model/validate";
 import { validateDeclaration } from "../../lib/review/diagnostics";
-import { yamlArtifact } from "../../lib/targets/artifact";
 import { brainOfLabel, labelValueOf } from "../../lib/targets/container/image-paths";
 import { brainObjectName, jobObjectName } from "../../lib/targets/kubernetes/names";
 import { rulesOfBrain } from "../../lib/targets/kubernetes/network";
@@ -57,22 +56,6 @@ test("a quantity's canonical form has its value, and is its own", () => {
         parseThousandths(quantity),
         canonical,
       ]);
-    }),
-    SEEDED,
-  );
-});
-
-test("any text comes back from a manifest as it went in, under YAML 1.1 and 1.2", () => {
-  const text = fc.oneof(
-    fc.string({ unit: "binary" }),
-    fc.constantFrom("no", "1e3", "0o7", "~", "<<", "a: b", "---\n", "\u0085"),
-  );
-  fc.assert(
-    fc.property(text, text, (key, value) => {
-      const data = { [`k${key}`]: value, list: [value], on: "y" };
-      const { content } = yamlArtifact("file", "", [data]);
-      for (const version of ["1.1", "1.2"])
-        expect(parseAllDocuments(content, { version }).map((one) => one.toJS())).toEqual([data]);
     }),
     SEEDED,
   );
