@@ -22,8 +22,9 @@ export function renderTeamFile(teams: Teams, flags: Readonly<Record<string, stri
 /** Most brains have the same teams. */
 const sectionOf = remembering((team: Team) => remembering((name: string) => renderTeam(name, team)), new WeakMap());
 
+const cell = remembering((text: string) => plainLine(text).replace(/[\\|<]/g, "\\$&"));
+
 function flagTable(flags: Readonly<Record<string, string>>): string {
-  const cell = (text: string): string => plainLine(text).replace(/[\\|<]/g, "\\$&");
   const rows = Object.entries(flags).map(([flag, meaning]) => `| ${cell(flag)} | inline | ${cell(meaning)} |`);
   return ["| Flag | Form | Meaning |", "|---|---|---|", ...rows].join("\n");
 }
