@@ -6,7 +6,7 @@ import { noticesOf } from "./notices.mjs";
 const { name, bin, imports } = JSON.parse(readFileSync("package.json", "utf8"));
 const NOTICES = "dist/lib/cli/THIRD_PARTY_NOTICES.txt";
 /** Every command parses the whole bundle, so what is large and seldom needed stays outside. */
-const SELDOM_NEEDED = ["cron-parser", "csv-parse", "csv-stringify", "jiti", "js-yaml"];
+const SELDOM_NEEDED = ["cron-parser", "csv-parse", "csv-stringify", "jiti", "js-yaml", "whatwg-encoding"];
 
 const { metafile } = await build({
   entryPoints: ["lib/cli/main.ts"],

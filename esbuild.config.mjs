@@ -1,5 +1,6 @@
-import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { writeFileSync } from "node:fs";
 import { build } from "esbuild";
+import { noticesOf } from "./notices.mjs";
 
 const NOTICES = "THIRD_PARTY_NOTICES.txt";
 
@@ -23,13 +24,4 @@ const { metafile } = await build({
   outdir: "dist",
 });
 
-const bundled = Object.values(metafile.outputs)
-  .flatMap(({ inputs }) => Object.keys(inputs))
-  .flatMap((file) => /.*node_modules\/(@[^/]+\/)?[^/]+/.exec(file)?.[0] ?? []);
-const notices = [...new Set(bundled)].sort().map((folder) => {
-  const { name, version } = JSON.parse(readFileSync(`${folder}/package.json`, "utf8"));
-  const licence = readdirSync(folder).find((file) => /^licen[cs]e/i.test(file));
-  if (!licence) throw new Error(`${name} has no licence file, so it cannot be bundled.`);
-  return `${name} ${version}\n\n${readFileSync(`${folder}/${licence}`, "utf8").trim()}\n`;
-});
-writeFileSync(`dist/${NOTICES}`, notices.join(`\n${"-".repeat(80)}\n\n`));
+writeFileSync(`dist/${NOTICES}`, noticesOf(metafile));

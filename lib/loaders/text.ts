@@ -1,9 +1,9 @@
 import { readFileSync, statSync } from "node:fs";
+import { decode } from "whatwg-encoding";
 import { type Problem, refuser } from "../core/faults";
 
 export const MEGABYTE = 1024 * 1024;
 export const LARGEST_FILE = 8 * MEGABYTE;
-const BYTE_ORDER_MARKS: Record<string, string> = { fffe: "utf-16le", feff: "utf-16be" };
 
 /** A file's text, with Unix line ends. */
 export function readText(construct: string, file: string): string {
@@ -11,8 +11,7 @@ export function readText(construct: string, file: string): string {
   const stat = statSync(file, { throwIfNoEntry: false }) ?? stop("does not exist", "check the path");
   if (!stat.isFile()) stop("is not a file", "check the path");
   if (stat.size > LARGEST_FILE) stop(`is past the limit of ${LARGEST_FILE / MEGABYTE} MB`, "split it", "limit");
-  const bytes = readFileSync(file);
-  const text = new TextDecoder(BYTE_ORDER_MARKS[bytes.toString("hex", 0, 2)] ?? "utf-8").decode(bytes);
+  const text = decode(readFileSync(file), "UTF-8");
   if (text.includes("\0")) stop("is not text in UTF-8", "save it as UTF-8; a workbook as CSV UTF-8");
   return text.replace(/\r\n?/g, "\n");
 }

@@ -12,12 +12,18 @@ if [ -w /run ]; then TMPDIR=/run; fi
 ## V8 gets one helper thread, as a job's hooks run this within the job's limit on tasks.
 ## The loader is in ES5, so that a Node that is too old can still say so.
 ## END is a placeholder because the runtime holds this file, where the real line would end the here-document early.
-{ TMPDIR=$temporary; exec node --title=horizon_aios_provision --v8-pool-size=1 -e '
+run() { TMPDIR=$temporary; exec node --title=horizon_aios_provision --v8-pool-size=1 -e '
 if (parseInt(process.versions.node, 10) < 18) {
   console.error("@BRAND@: this host has Node " + process.version + ". Fix: install Node 18 or later on it.");
   process.exit(1);
 }
-var fs = require("fs"), program = fs.readFileSync(3), absent = /^(\w{64}) (\d+)\n$/.exec(program.subarray(0, 99));
+var fs = require("fs"), program = fs.readFileSync(3), model = fs.readFileSync(4, "utf8");
+if (model === "") {
+  var end = program.indexOf("\nHORIZON_AIOS_MODEL\n");
+  model = program.toString("utf8", program.lastIndexOf("\n", end - 1), end);
+  program = program.subarray(end + 20, program.lastIndexOf("@END@"));
+}
+var absent = /^(\w{64}) (\d+)\n$/.exec(program.subarray(0, 99));
 function digest(bytes) { return require("crypto").createHash("sha256").update(bytes).digest("hex"); }
 function readIfThere(path) { try { return fs.readFileSync(path); } catch (error) { return Buffer.alloc(0); } }
 function receive(size) {
@@ -38,8 +44,11 @@ var source = String(program), loaded = {}, cachedData = kept.toString("latin1", 
 var script = new (require("vm").Script)("(function (module, require) {" + source + "\n})", { filename: "horizon_aios_runtime.js", cachedData: cachedData });
 function compiled() { return Buffer.concat([Buffer.from(key), script.createCachedData()]); }
 script.runInThisContext()(loaded, require);
-loaded.exports.main(source, JSON.parse(fs.readFileSync(4, "utf8")), process.argv.slice(1), script.cachedDataRejected === false ? undefined : compiled);
-' -- "$@"; } 4<<'HORIZON_AIOS_MODEL' 3<<'@END@'
+loaded.exports.main(source, JSON.parse(model), process.argv.slice(1), script.cachedDataRejected === false ? undefined : compiled);
+' -- "$@"; }
+## dash forks a writer for a long here-document, which Node never reaps. So a service reads both from the script's file.
+if [ "$0" = @COMMAND@ ]; then run "$@" 3<@COMMAND@ 4</dev/null; fi
+run "$@" 4<<'HORIZON_AIOS_MODEL' 3<<'@END@'
 @MODEL@
 HORIZON_AIOS_MODEL
 @RUNTIME@
