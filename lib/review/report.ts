@@ -32,7 +32,7 @@ function diagramSection(model: Model): Markup {
       markup`<span class="key"><svg><path class="${style}" d="M0 5H26" stroke-width="3"/></svg>${text}</span>`,
   );
   const grouping = markup`<p class="quiet">Brains are grouped by exposure. A number counts brains, and a thicker line is more of them.
-A path that ends in /… stands for itself and the folders granted inside it.</p>`;
+A path that ends in /\u2026 stands for itself and the folders granted inside it.</p>`;
   return markup`${model.brains.length > MOST_BRAINS && grouping}<p class="quiet">${keys}</p>${accessDiagram(model)}`;
 }
 

@@ -7,9 +7,10 @@ const OUTSIDE = "SSH, the shell and Node's own start";
 
 /** The first pattern that a sample's stack matches gives its row. */
 const PARTS = {
-  "The proof": / (prove|proofOf) /,
-  "Account tools and `systemctl`": / perform run /,
-  "Waiting for the monitor": / apply finish explaining (\S* )?run /,
+  "The proof": / (runProof|prove) /,
+  "`useradd` and the other account tools": / perform runPlanned accountTool /,
+  "Reloading systemd, and starting units": / perform runPlanned systemctl /,
+  "Waiting for the monitor": / finish .* runPlanned /,
   "Files, ACLs and the ledger": / (carryOut|writeLedger) /,
   "Observing the host": / (observeState|observeFacts|readLedger|lockHost) /,
   "The desired state and the plan": / assess /,

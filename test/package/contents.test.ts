@@ -45,6 +45,10 @@ test("each dependency is used, and nothing is imported that a user would lack", 
   expect([...importsOf(files.filter(isModule))].filter((name) => !declared[name])).toEqual([]);
 });
 
+test.each(["dist/runtime.js", "dist/lib/cli/main.js"])("%s is ASCII, which V8 loads fastest", (file) => {
+  expect(readFileSync(`${PROJECT}/${file}`, "utf8").match(/^.*\P{ASCII}.*$/gmu)).toBe(null);
+});
+
 test("publint finds nothing", async () => {
   await must(exec([`${PROJECT}/node_modules/.bin/publint`, "run", tarball, "--strict"]));
 });

@@ -9,7 +9,7 @@ const PATTERNS = {
   string: String.raw`"(?:[^"\\\n]|\\.)*"`,
   code: "`[^`\\n]*`",
   mark: String.raw`[()[\],;:]`,
-  word: String.raw`(?:[^\s()[\],;:→-]|-(?!-?>))+`,
+  word: String.raw`(?:[^\s()[\],;:\u2192-]|-(?!-?>))+`,
 };
 const KINDS = Object.keys(PATTERNS) as (keyof typeof PATTERNS)[];
 

@@ -16,8 +16,8 @@ export function readModelPrefs(text: string): { models: Scope["models"]; rest: s
       if (group !== undefined) continue;
     }
     const item = /^[-*+]\s+(.*)$/.exec(bare)?.[1] ?? "";
-    const member = /^(\w[\w.:/@+[\]-]*)(?:\s+[#(–—-].*)?$/.exec(item.replace(/^([\w-]+:)\s+/, "$1"))?.[1];
-    const [from, to] = section?.startsWith("task-class routing") ? item.split(/->|→/) : [];
+    const member = /^(\w[\w.:/@+[\]-]*)(?:\s+[#(\u2013\u2014-].*)?$/.exec(item.replace(/^([\w-]+:)\s+/, "$1"))?.[1];
+    const [from, to] = section?.startsWith("task-class routing") ? item.split(/->|\u2192/) : [];
     const [tasks, target] = [taskClass.safeParse(from).data, groupName.safeParse(to?.trim().split(/\s/)[0]).data];
     if (group !== undefined && member !== undefined) {
       if (member.toLowerCase() !== "unset") groups.set(group, [...(groups.get(group) ?? []), member]);

@@ -20,6 +20,7 @@ import { removeTextfile } from "../../health/textfile";
 import { holdingFolders } from "../../linux/descriptors";
 import { fits } from "../../linux/errors";
 import { checkFirewall } from "../../linux/firewall";
+import { startHelper } from "../../linux/helper/helper";
 import { readLedger, writeLedger } from "../../linux/ledger-store";
 import { lockHost } from "../../linux/lock";
 import type { Remote } from "../../linux/remote";
@@ -53,6 +54,7 @@ export function assess(invocation: Invocation, purpose: Purpose, fork?: Fork): A
 }
 
 function prepare(invocation: Invocation, purpose: Purpose, fork?: Fork): Tools {
+  startHelper();
   const { options, program } = invocation;
   const destroy = purpose === "destroy";
   const model = destroy ? emptyModel(invocation.model) : invocation.model;

@@ -127,10 +127,11 @@ function stop(): void {
   running = undefined;
 }
 
-function start(): Helper {
+/** A caller with other work to do first can let the helper start meanwhile. */
+export function startHelper(): Helper {
   // It lasts until the event loop next turns, so a service keeps none.
-  setImmediate(stop).unref();
-  return new Helper();
+  if (!running) setImmediate(stop).unref();
+  return (running ??= new Helper());
 }
 
 /** Handles one kind of message that comes before a request's result. What it returns is the reply. */
@@ -138,7 +139,7 @@ export type Listener = (strings: string[]) => string[] | void;
 
 /** Calls a sub of the helper, and returns its result. A listener may not make a request of its own. */
 export function request(strings: readonly string[], listeners: Readonly<Record<string, Listener>> = {}): string[] {
-  const helper = (running ??= start());
+  const helper = startHelper();
   try {
     for (helper.send(strings); ;) {
       const [kind = "", ...rest] = helper.receive();

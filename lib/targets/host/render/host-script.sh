@@ -18,25 +18,27 @@ if (parseInt(process.versions.node, 10) < 18) {
   process.exit(1);
 }
 var fs = require("fs"), program = fs.readFileSync(3), model = fs.readFileSync(4, "utf8");
-if (model === "") {
-  var end = program.indexOf("\nHORIZON_AIOS_MODEL\n");
-  model = program.toString("utf8", program.lastIndexOf("\n", end - 1), end);
-  program = program.subarray(end + 20, program.lastIndexOf("@END@"));
-}
-var absent = /^(\w{64}) (\d+)\n$/.exec(program.subarray(0, 99));
 function digest(bytes) { return require("crypto").createHash("sha256").update(bytes).digest("hex"); }
 function readIfThere(path) { try { return fs.readFileSync(path); } catch (error) { return Buffer.alloc(0); } }
+function modelEnd(script) { return script.indexOf("\nHORIZON_AIOS_MODEL\n"); }
+function runtimeOf(script) { return script.subarray(modelEnd(script) + 20, script.lastIndexOf("@END@")); }
 function receive(size) {
   for (var bytes = Buffer.alloc(size), at = 0, count = 1; at < size && count; at += count) count = fs.readSync(0, bytes, at, size - at);
   if (at < size) process.exit(1);
   return bytes;
 }
+if (model === "") {
+  model = program.toString("utf8", program.lastIndexOf("\n", modelEnd(program) - 1), modelEnd(program));
+  program = runtimeOf(program);
+}
 // A client may give only the digest and size of the runtime, and send it if the script of the last apply holds another.
+var absent = /^(\w{64}) (\d+)\n$/.exec(program.subarray(0, 99)), hasIt = false;
+function receiveRuntime() { return String(receive(1)) === "+" && receive(Number(absent[2])); }
 if (absent) {
-  var installed = readIfThere("@COMMAND@"), start = installed.indexOf("\nHORIZON_AIOS_MODEL\n") + 20;
-  program = installed.subarray(start, start + Number(absent[2]));
-  fs.writeSync(1, digest(program) === absent[1] ? "@HAS_RUNTIME@\n" : "@WANTS_RUNTIME@\n");
-  if (String(receive(1)) === "+") program = receive(Number(absent[2]));
+  program = runtimeOf(readIfThere("@COMMAND@"));
+  hasIt = digest(program) === absent[1];
+  fs.writeSync(1, hasIt ? "@HAS_RUNTIME@\n" : "@WANTS_RUNTIME@\n");
+  if (!hasIt) program = receiveRuntime();
 }
 // An apply leaves what V8 has compiled, where only root can reach it. It serves the same runtime on the same Node.
 var key = digest(process.version + (absent ? absent[1] : digest(program))), kept = readIfThere("@COMPILED@");
@@ -44,6 +46,7 @@ var source = String(program), loaded = {}, cachedData = kept.toString("latin1", 
 var script = new (require("vm").Script)("(function (module, require) {" + source + "\n})", { filename: "horizon_aios_runtime.js", cachedData: cachedData });
 function compiled() { return Buffer.concat([Buffer.from(key), script.createCachedData()]); }
 script.runInThisContext()(loaded, require);
+if (hasIt) receiveRuntime();
 loaded.exports.main(source, JSON.parse(model), process.argv.slice(1), script.cachedDataRejected === false ? undefined : compiled);
 ' -- "$@"; }
 ## dash forks a writer for a long here-document, which Node never reaps. So a service reads both from the script's file.
