@@ -136,6 +136,39 @@ test("what a brain opened to all, or keeps in a pipe or on another file system, 
   }
 });
 
+test("a program that its brain makes setgid during the sweep does not become root's", async () => {
+  await host.apply(holding("write"));
+  await host.as("alpha", "cp /bin/id api/program");
+  const script = host.stage(holding("read"));
+  // Between the helper's reading of the file and its change, which is when Node answers.
+  host.write(
+    "/root/race.cjs",
+    `const fs = require("fs"), write = fs.writeSync, file = "${API}/program";
+    let isChanging = false;
+    fs.writeSync = (fd, data, ...rest) => {
+      isChanging ||= String(data).includes("gnupg");
+      if (isChanging && String(data).includes("goes on") && fs.statSync(file).uid !== 0) fs.chmodSync(file, 0o2745);
+      return write(fd, data, ...rest);
+    };`,
+  );
+  await must(host.exec(["env", "NODE_OPTIONS=--require=/root/race.cjs", script, "apply"]));
+  expect(await host.sh(`stat -c '%U %A' ${API}/program`)).toMatch(/^root [-rwx]{10}$/);
+});
+
+test("a second entry for one account does not hide the first", async () => {
+  await host.apply(holding("write", "read"));
+  const entries = "1, 6, -1, 2, 6, $beta, 2, 5, $beta, 4, 0, -1, 16, 7, -1, 32, 0, -1";
+  const setxattr = `$beta = getpwnam "beta"; ($file, $name, $acl) = ("api/file", "system.posix_acl_access", pack "V (vvV)*", 2, ${entries});
+    exit syscall 188, $file, $name, $acl, length $acl, 0`;
+  await host.as("alpha", `touch api/file; perl -e '${setxattr}'`);
+  expect(await host.can("beta", "echo >>api/file")).toBe(true);
+  expect((await host.run(holding("write", "read"), "verify")).proof.findings).toMatchObject([
+    { who: "beta", access: "write" },
+  ]);
+  await host.apply(holding("write", "read"));
+  expect(await host.can("beta", "echo >>api/file")).toBe(false);
+});
+
 test("hard links to a brain's store become copies, with their content, times and holes", async () => {
   await host.apply(holding("write"));
   const make = `for n in $(seq 60); do head -c $((n * n * 99)) /dev/urandom >f$n; done; : >empty; echo end | dd of=sparse bs=1M seek=900 status=none`;

@@ -17,7 +17,9 @@ function decodeAcl(raw: string): Acl {
   const [bytes, base, named] = [bytesOf(raw), new Map<number, number>(), new Map<Who, number>()];
   for (let at = 4; at < bytes.length; at += 8) {
     const [tag, rights, id] = [bytes.readUInt16LE(at), bytes.readUInt16LE(at + 2), bytes.readUInt32LE(at + 4)];
-    if (tag === TAGS.user || tag === TAGS.namedGroup) named.set(`${tag === TAGS.user ? "u" : "g"}:${id}`, rights);
+    const who: Who = `${tag === TAGS.user ? "u" : "g"}:${id}`;
+    // The kernel accepts two entries for one id, and the second must not hide the first.
+    if (tag === TAGS.user || tag === TAGS.namedGroup) named.set(who, rights | (named.get(who) ?? 0));
     else base.set(tag, rights);
   }
   const [owner = 0, group = 0, other = 0] = [TAGS.owner, TAGS.group, TAGS.other].map((tag) => base.get(tag));

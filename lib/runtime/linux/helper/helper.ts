@@ -3,6 +3,7 @@ import { constants, readlinkSync, readSync, writeSync } from "node:fs";
 import type { Socket } from "node:net";
 import { constants as system } from "node:os";
 import { own } from "../../../core/collections";
+import { oneLine } from "../../../core/text";
 import { HANDLE, O_PATH } from "../descriptors";
 import { errnoName } from "../errors";
 import { plainEnvironment } from "../programs";
@@ -157,7 +158,7 @@ export function request(strings: readonly string[], listeners: Readonly<Record<s
 
 function failure([errno, message = ""]: string[]): Error {
   const code = errno === "0" ? undefined : errnoName(Number(errno));
-  return Object.assign(new Error(bytesOf(message).toString()), { code });
+  return Object.assign(new Error(oneLine(bytesOf(message).toString())), { code });
 }
 
 let self: string | undefined;

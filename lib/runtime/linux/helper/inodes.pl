@@ -73,7 +73,10 @@ sub change_inode {
     my ( $inode, $mode, $uid, $gid, $access, $defaults ) = @_;
     my $path = $inode->{path};
     exit 1 if getppid != $parent;    # Node held the host's lock
-    return if ( $uid != $inode->{uid} || $gid != $inode->{gid} ) && !chown $uid, $gid, $path;
+    if ( $uid != $inode->{uid} || $gid != $inode->{gid} ) {
+        # The old owner may have made it setgid since we read it, and chown does not always clear that.
+        return if !( chown( $uid, $gid, $path ) && chmod $mode & $inode->{mode}, $path );
+    }
     my $is_set = syscall( $SETXATTR, $path, $ACCESS, $access, length $access, 0 ) == 0;
     # Three entries are a plain mode, which needs no support for ACLs.
     return if !$is_set && !( $! == $number{ENOTSUP} && length $access == 28 );

@@ -33,7 +33,8 @@ sub ask_node {
         my $wanted = $numbers && [ split( / /, $numbers ), @acls ];
         $decisions{ $inode->{place} }{ $inode->{look} } //= { id => $id, wanted => $wanted, example => $inode }
           if length $id;
-        carry_out( $inode, $inode->{name}, $wanted ) if $wanted;
+        my $path = delete $inode->{name};
+        carry_out( $inode, $path, $wanted ) if $wanted;
         close_handle( $inode->{handle} );
     }
     $walk{batch} *= 2 if $walk{batch} < $LARGEST_BATCH;
@@ -82,9 +83,10 @@ sub open_inode {
     return $missing ? undef : $hidden ? 0 : die $error;
 }
 
-# Undefined if the name is gone. Otherwise, whether it changed a file.
+# Nothing if the name is gone. Otherwise whether it changed a file, and the folder that it has entered, if any.
 sub visit {
-    my ( $name, $path, $folder, $is_copy ) = @_;
+    my ( $name, $folder, $is_copy ) = @_;
+    my $path  = "${ $folder->{prefix} }/$name";
     my $inode = open_inode( $name, $path ) // return;
     return 0 if !$inode;
     return close_handle( $inode->{handle} ) && 0 if $inode->{type} == $LINK;
@@ -93,7 +95,7 @@ sub visit {
         my $detaches = !$is_copy && $inode->{links} > 1 && $detached{ $inode->{uid} };
         if ( $detaches && replace_with_copy( $inode, $name, staged_name() ) ) {
             close_handle( $inode->{handle} );
-            return visit( $name, $path, $folder, 1 );
+            return visit( $name, $folder, 1 );
         }
         substr $inode->{kind}, 0, 4, pack 'L', $inode->{links} = 2 if $inode->{links} < 2 && !is_only_name( $inode, $name );
     }
@@ -117,21 +119,22 @@ sub visit_folder {
     # A brain could keep the walk from ending, by making folders ahead of it.
     my $is_newborn = $inode->{born} > $walk{started} + 1 && $inode->{born} <= time + 1;
     $walk{changed} = $ALWAYS if $walk{recursive} && $is_newborn;
-    my $enters = $walk{recursive} && !$is_newborn && enter( $inode, $path, $above->{below} );
+    my $enters = $walk{recursive} && !$is_newborn && enter( $inode, $path, $above );
     decide( $inode, $path, $above->{below}, 0 + ( $inode->{device} ne $walk{device} ) );
-    return 0 if !$enters;
-    visit_entries( $inode, $path );
-    return_to($above);
-    return 0;
+    return ( 0, $enters && $inode );
 }
 
 # Names are opened from the working directory, which is as safe as a handle.
 sub enter {
-    my ( $folder, $path, $depth ) = @_;
+    my ( $folder, $path, $above ) = @_;
+    my ( $depth, $prefix ) = @{$above}{qw(below prefix)};
     if ( !chdir $folder->{path} ) {
         is_hidden() or die system_error($path);
         return send_message( 'hidden', $path );
     }
+    $path = substr( $path, 0, $LONGEST_PATH ) . '/...' if length $path > $LONGEST_PATH;
+    # The levels below a path that was cut share one copy of it.
+    $folder->{prefix} = $path eq ${$prefix} ? $prefix : \$path;
     @{$folder}{qw(below is_foreign)} = ( $depth + 1, 0 + ( $folder->{device} ne $walk{device} ) );
     $folder->{held} = open_handle( $AT_FDCWD, q{.} ) // die system_error($path) if $depth < $HELD_LEVELS;
     return 1;
@@ -154,15 +157,22 @@ sub return_to {
 
 sub stat_here { return stat_handle($AT_FDCWD) }
 
+sub list_here {
+    my ($folder) = @_;
+    opendir my $listing, q{.} or return is_missing() ? () : die system_error( ${ $folder->{prefix} } );
+    local $! = 0;
+    my @names = readdir $listing;
+    # Only errno shows that a list was cut short. A malloc that succeeds may leave ENOMEM there.
+    die system_error( ${ $folder->{prefix} } ) if $! && !is_missing() && !errno_is('ENOMEM');
+    return @names;
+}
+
 sub visit_entries {
-    my ( $folder, $path ) = @_;
-    $path = substr( $path, 0, $LONGEST_PATH ) . '/...' if length $path > $LONGEST_PATH;
-    my %passed = map { $_ => 1 } q{.}, q{..}, @{ $stops{$path} // [] };
+    my ($folder) = @_;
+    my %passed = map { $_ => 1 } q{.}, q{..}, @{ $stops{ ${ $folder->{prefix} } } // [] };
     for ( 1 .. $MOST_LISTINGS ) {
-        opendir my $listing, q{.} or is_missing() ? last : die system_error($path);
-        my @names = grep { !$passed{$_} } readdir $listing;
-        closedir $listing;
-        my @missed = visit_names( $folder, $path, \@names );
+        my @names  = grep { !$passed{$_} } list_here($folder);
+        my @missed = visit_names( $folder, \@names );
         last if !@missed || $walk{is_lost} || !$walk{goes_on};
         @passed{@names} = (1) x @names;
         delete @passed{@missed};
@@ -176,7 +186,8 @@ sub visit_entries {
 
 # What `visit` would do for a file with one name and a known change, in half the time. False for any other inode.
 sub repeat_change {
-    my ( $name, $path, $known ) = @_;
+    my ( $name, $folder, $known ) = @_;
+    my $path   = "${ $folder->{prefix} }/$name";
     my $handle = syscall $OPENAT, $AT_FDCWD, $name, $number{handle};
     return if $handle < 0;
     my $file   = "$self/fd/$handle";
@@ -201,13 +212,13 @@ sub repeat_change {
 
 # Returns the names that were gone. A file that is known to need no change costs two system calls, and no handle.
 sub visit_names {
-    my ( $folder, $path, $names ) = @_;
+    my ( $folder, $names ) = @_;
     my $known = $decisions{ place_of( @{$folder}{qw(below is_foreign)} ) } //= {};
     my ( $watches, $no_acl, $changed, @missed ) = ( scalar %watched, $number{ENODATA} );
     for my $name ( @{$names} ) {
         # After a change, the next file most likely needs one too.
         if ($changed) {
-            next if !$watches && repeat_change( $name, "$path/$name", $known );
+            next if !$watches && repeat_change( $name, $folder, $known );
         }
         elsif ( syscall( $STATX, $AT_FDCWD, $name, $BY_NAME, $ALL_FIELDS, $statx ) == 0 ) {
             my $size = syscall $LGETXATTR, $name, $ACCESS, $xattr, $acl_size;
@@ -218,8 +229,12 @@ sub visit_names {
                 next;
             }
         }
-        $changed = visit( $name, "$path/$name", $folder );
+        ( $changed, my $entered ) = visit( $name, $folder );
         push @missed, $name if !defined $changed;
+        if ($entered) {
+            visit_entries($entered);
+            return_to($folder);
+        }
         last if $walk{is_lost} || !$walk{goes_on};
     }
     return @missed;
@@ -237,7 +252,7 @@ sub walk {
     my $start = sub {
         my $root = stat_handle(shift) // return send_message( 'hidden', $top );
         $walk{device} = $root->{device};
-        visit_entries( $root, $top ) if enter( $root, $top, 0 );
+        visit_entries($root) if enter( $root, $top, { below => 0, prefix => \q{} } );
     };
     with_handle( $handle, $start );
     ask_node();
