@@ -5,6 +5,8 @@ import { sampled } from "./sampled";
 
 /** An apply with `interpose.cjs` in it. Returns its result and how many changing calls it made. */
 export async function interposed(host: LabHost, script: string, at = 0, then = "") {
+  // Only the first apply would write this, and every run must make the same calls.
+  await host.sh("rm -f /run/horizon_aios/compiled");
   host.write("/root/interpose.cjs", readFileSync(`${__dirname}/interpose.cjs`));
   const result = await host.exec([
     "env",

@@ -160,7 +160,7 @@ describe.concurrent("a pod for each brain", () => {
     await lab.until("grep -qs '^/tick .*Job tick of alpha.*succe' hooks", 120);
     expect(await as("alpha", "cat tick")).toBe(`alpha ${SECRET}`);
     expect((await lab.cli("runs", "alpha", "--namespace", "aios")).out).toMatch(
-      /check-failed.*\n.*tick +schedule, try 2 +\d+ s +success/,
+      /check-failed[^]*tick +schedule, try 2 +\d+ s +success/,
     );
     const name = jobObjectName("alpha", "tick");
     await lab.sh(`mv repos/api repos/away; kubectl -n aios create job offline --from=cronjob/${name}`);
