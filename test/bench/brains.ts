@@ -10,10 +10,10 @@ import type { LabHost } from "../support/lab-host";
 export const HUMANS = ["ops_one", "ops_two"];
 
 /** Writes a declaration of this many brains, with a project each. Returns its path and its host script. */
-export function declareBrains(folder: string, count: number) {
+export function declareBrains(folder: string, count: number, props = {}) {
   const brains = Array.from({ length: count }, (_, index) => [
     `brain_${index}`,
-    { role: "Works.", grants: { [`project-${index}`]: { access: "write", reason: "Works on it." } } },
+    { role: "Works.", grants: { [`project-${index}`]: { access: "write", reason: "Works on it." } }, ...props },
   ]);
   const file = `${folder}/brains-${count}.json`;
   writeFileSync(file, JSON.stringify({ version: 1, id: "aios", humans: HUMANS, brains: Object.fromEntries(brains) }));

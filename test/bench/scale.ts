@@ -20,6 +20,11 @@ export async function scale(host: LabHost) {
         await samples.time(row, column(count), () => overSsh(host, measured, command));
         if (count === 1000) samples.add(row, MEMORY, Number(await host.sh("cat /run/peak")) / 1024);
       }
+      // A thousand would take minutes, and show nothing new.
+      if (count === 1000) continue;
+      const strict = declareBrains(host.state, count, { confinement: "strict" }).script;
+      await overSsh(host, strict, "apply");
+      await samples.time("`verify`, strict confinement", column(count), () => overSsh(host, strict, "verify"));
     }
   }
   samples.print("Over SSH");

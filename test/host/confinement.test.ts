@@ -129,6 +129,24 @@ test("verify probes from inside, and so notices a drop-in that undoes the confin
   await host.apply(declaration(), values);
 });
 
+test("brains that are probed side by side each get their own result, even if one's unit fails", async () => {
+  const both = declaration();
+  Object.assign(both.brains.beta, { confinement: "strict" });
+  await host.apply(both, values);
+  const dropIn = (brain: string, settings: string) =>
+    host.sh(`cd /run/systemd/system; mkdir horizon_aios_proof-${brain}-.service.d
+      printf '[Service]\\n${settings}\\n' >horizon_aios_proof-${brain}-.service.d/zz.conf; systemctl daemon-reload`);
+  await dropIn("alpha", "RestrictNamespaces=no\\nExecStartPre=sleep 1");
+  await dropIn("beta", "ExecStartPre=false");
+  const { proof } = await host.run(both, "verify", values);
+  await host.sh("rm -r /run/systemd/system/horizon_aios_proof-*; systemctl daemon-reload");
+  await host.apply(declaration(), values);
+  expect(proof.findings.map(({ who, access }) => `${who} ${access}`)).toEqual(["alpha unshare"]);
+  expect([...new Set(proof.untried.map(({ who, why }) => `${who}: ${why}`))]).toEqual([
+    expect.stringMatching(/^beta: the prober failed/),
+  ]);
+});
+
 test("a brain with limited egress reaches its own listeners, and nobody else's", async () => {
   const connect = `const reach = (port, host) => new Promise((done) => net.connect(port, host).on("data", (data) => done(String(data))).on("error", ({ code }) => done(code)));`;
   const serve = (port: number, name: string) =>

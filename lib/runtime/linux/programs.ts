@@ -1,4 +1,4 @@
-import { spawnSync, type SpawnSyncOptions } from "node:child_process";
+import { execFile, spawnSync, type SpawnSyncOptions } from "node:child_process";
 import type { Owner } from "../../targets/access/permissions";
 
 export interface RunOptions extends Pick<SpawnSyncOptions, "cwd" | "input" | "timeout" | "env"> {
@@ -40,18 +40,36 @@ export function plainEnvironment(): NodeJS.ProcessEnv {
   return { PATH: process.env.PATH, HOME: "/root", LC_ALL: "C" };
 }
 
+const SPAWNING = { cwd: "/", maxBuffer: 256 * 1024 * 1024, killSignal: "SIGKILL" } as const;
+
 export function attempt([program = "", ...args]: readonly string[], options: RunOptions = {}): Outcome {
   const { descriptors = [], tolerates, env, stdin, stdout, ...rest } = options;
   const result = spawnSync(program, args, {
-    cwd: "/",
+    ...SPAWNING,
     ...rest,
     env: { ...plainEnvironment(), ...env },
     stdio: [stdin ?? (rest.input === undefined ? "ignore" : "pipe"), stdout ?? "pipe", "pipe", ...descriptors],
-    maxBuffer: 256 * 1024 * 1024,
-    killSignal: "SIGKILL",
   });
   const stderr = String(result.stderr ?? "").trim() || (result.error?.message ?? "");
   return outcomeOf(result.status ?? -1, stderr, result.stdout ?? undefined);
+}
+
+/** As `attempt`, for programs that run side by side. */
+export function attemptAsync(
+  [program = "", ...args]: readonly string[],
+  { input, timeout }: Pick<RunOptions, "input" | "timeout">,
+): Promise<Outcome> {
+  return new Promise((resolve) => {
+    const options = { ...SPAWNING, timeout, env: plainEnvironment(), encoding: "buffer" } as const;
+    const child = execFile(program, args, options, (error, stdout, stderr) => {
+      const status = typeof error?.code === "number" ? error.code : error ? -1 : 0;
+      // The message of an error with a status only repeats the command line.
+      const cause = status === -1 ? String(error?.code ?? error?.signal) : "";
+      resolve(outcomeOf(status, String(stderr).trim() || cause, stdout));
+    });
+    // A program may end before it has read all; its status says why.
+    child.stdin?.on("error", () => undefined).end(input);
+  });
 }
 
 export function outcomeOf(status: number, stderr: string, stdout: Buffer = Buffer.alloc(0)): Outcome {

@@ -1,3 +1,5 @@
+import { cpus } from "node:os";
+import pLimit from "p-limit";
 import { overlaps } from "../../../core/paths";
 import { digestOf } from "../../../core/text";
 import { isStrict } from "../../../features/confinement/confinement";
@@ -10,11 +12,13 @@ import { confinementProperties, type Sandbox } from "../../../targets/host/rende
 import { HOST, jobUnit, kitPath } from "../../../targets/paths";
 import { listPath, readPath, statPath } from "../../linux/descriptors";
 import { inTransientUnit } from "../../linux/systemd";
-import { tryAccesses } from "./probe";
+import { type Outcome, tryInside } from "./probe";
 
 const HIDDEN = ["/home", "/srv", "/opt", "/mnt", "/media", "/var", "/var/lib", "/root", "/etc/ssh"];
 /** A folder is hidden as a whole, so a few of its entries are enough. */
 const SAMPLES = 3;
+/** Each unit keeps a core busy with its mounts. A container may see more cores than it can use. */
+const MOST_UNITS_AT_ONCE = 16;
 
 function probesOf(sandbox: Sandbox, { workspace, name }: HostBrain): Probe[] {
   const { model, brain, repositories } = sandbox;
@@ -49,17 +53,27 @@ function probesOf(sandbox: Sandbox, { workspace, name }: HostBrain): Probe[] {
   ];
 }
 
+async function probeInUnit(
+  sandbox: Sandbox,
+  brain: HostBrain,
+): Promise<{ brain: HostBrain; probes: Probe[]; outcomes: Outcome[] }> {
+  const probes = probesOf(sandbox, brain);
+  // Outside the brain's slice and its suspension, so that neither can keep the proof from running.
+  const properties = confinementProperties(sandbox).filter((one) => !one.startsWith("ExecStartPre="));
+  const outcomes = await tryInside(probes, (argv) =>
+    inTransientUnit(`horizon_aios_proof-${brain.name}-`, `proof of the brain ${brain.name}`, properties, argv),
+  );
+  return { brain, probes, outcomes };
+}
+
 /** Probes each strict brain from inside a unit with its confinement, and checks that its jobs' units have the same. */
-export function proveConfinement({ context, brains, nodes }: DesiredHost, tally: Tally): void {
-  for (const brain of context.facts.systemd ? brains.filter(({ model }) => isStrict(model)) : []) {
+export async function proveConfinement({ context, brains, nodes }: DesiredHost, tally: Tally): Promise<void> {
+  const strict = context.facts.systemd ? brains.filter(({ model }) => isStrict(model)) : [];
+  if (strict.length === 0) return;
+  const limit = pLimit(Math.min(cpus().length || 1, MOST_UNITS_AT_ONCE));
+  const tried = await Promise.all(strict.map((brain) => limit(probeInUnit, sandboxOf(context, brain), brain)));
+  for (const { brain, probes, outcomes } of tried) {
     const { name, about } = brain;
-    const sandbox = sandboxOf(context, brain);
-    const probes = probesOf(sandbox, brain);
-    // Outside the brain's slice and its suspension, so that neither can keep the proof from running.
-    const properties = confinementProperties(sandbox).filter((one) => !one.startsWith("ExecStartPre="));
-    const [outcomes = []] = tryAccesses([{ probes }], (argv) =>
-      inTransientUnit(`horizon_aios_proof-${name}-`, `proof of the brain ${name}`, properties, argv),
-    );
     probes.forEach((probe, index) => tally.count(name, probe, outcomes[index] ?? "missing", () => about));
 
     for (const path of brain.model.jobs.map((job) => `${HOST.units}/${jobUnit(name, job.name)}.service`)) {

@@ -3,7 +3,7 @@ import type { Proof } from "../../../core/report";
 import type { Probe } from "../../../targets/access/permissions";
 import { inherited } from "../../linux/programs";
 import { rawOf } from "../../linux/raw-paths";
-import { type ProbeBatch, type Result, runProber } from "./prober";
+import { launchProber, type ProbeBatch, type Result, runProber } from "./prober";
 
 /** Errors that the kernel only gives once it has allowed the access. */
 const PAST_THE_CHECK = ["ENOTSUP", "EOPNOTSUPP", "ENOSPC", "EDQUOT", "ETXTBSY", "EAGAIN", "EWOULDBLOCK", "ENXIO"];
@@ -22,21 +22,31 @@ export interface FileProbe extends Probe {
 /** For each account, the outcome of each probe. None changes anything, even where it is allowed. */
 export function tryAccesses(
   batches: readonly { actor?: ProbeBatch["actor"]; probes: readonly FileProbe[] }[],
-  launch?: (argv: string[]) => string[],
 ): Outcome[][] {
   const passed = new Map<number, number>();
-  const encodeProbe = ({ path, folder, access, allowed, descriptor }: FileProbe): string => {
-    const letter = folder && access === "write" ? "t" : LETTERS[access];
-    if (descriptor === undefined) return (allowed ? letter.toUpperCase() : letter) + rawOf(path);
+  const encode = (probe: FileProbe): string => {
+    const { folder, access, descriptor } = probe;
+    if (descriptor === undefined) return encodeByName(probe);
     if (!passed.has(descriptor)) passed.set(descriptor, passed.size);
     const link = inherited(passed.get(descriptor) ?? 0);
-    return folder && access !== "read" ? `${letter}${link}/.` : (access === "read" ? "l" : "m") + link;
+    return folder && access !== "read" ? `${letterOf(probe)}${link}/.` : (access === "read" ? "l" : "m") + link;
   };
-  const recorded = batches.map(({ actor, probes }) => ({ actor, records: probes.map(encodeProbe) }));
-  return runProber(recorded, [...passed.keys()], launch).map((results, batch) =>
+  const recorded = batches.map(({ actor, probes }) => ({ actor, records: probes.map(encode) }));
+  return runProber(recorded, [...passed.keys()]).map((results, batch) =>
     results.map((result, index) => interpret(result, batches[batch]?.probes[index]?.access)),
   );
 }
+
+/** The same from inside a sandbox, which `launch` puts around a command line. */
+export async function tryInside(probes: readonly Probe[], launch: (argv: string[]) => string[]): Promise<Outcome[]> {
+  const results = await launchProber(probes.map(encodeByName), launch);
+  return results.map((result, index) => interpret(result, probes[index]?.access));
+}
+
+const letterOf = ({ folder, access }: Probe): string => (folder && access === "write" ? "t" : LETTERS[access]);
+
+const encodeByName = (probe: Probe): string =>
+  (probe.allowed ? letterOf(probe).toUpperCase() : letterOf(probe)) + rawOf(probe.path);
 
 function interpret({ failure }: Result, access: Probe["access"] | undefined): Outcome {
   if (failure === undefined) return "allowed";

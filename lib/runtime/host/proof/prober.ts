@@ -4,7 +4,7 @@ import type { Actor } from "../../../targets/host/proof/actors";
 import { PROBE_MARK } from "../../../targets/paths";
 import { O_TMPFILE } from "../../linux/descriptors";
 import { errnoName } from "../../linux/errors";
-import { attempt } from "../../linux/programs";
+import { attempt, attemptAsync, type Outcome } from "../../linux/programs";
 import PROBER from "./prober.pl";
 
 const { O_RDONLY, O_WRONLY, O_APPEND, O_NOATIME, O_NOFOLLOW, O_NONBLOCK, O_NOCTTY } = constants;
@@ -43,27 +43,36 @@ export interface Result {
   readonly answer?: string;
 }
 
-/** For each turn, the result of each record. `launch` may put the prober's command line inside another. */
-export function runProber(
-  batches: readonly ProbeBatch[],
-  descriptors?: readonly number[],
-  launch: (argv: string[]) => string[] = (argv) => argv,
-): Result[][] {
-  const count = batches.reduce((sum, { records }) => sum + records.length, 0);
-  if (count === 0) return batches.map(() => []);
-  const input = batches.map(({ actor, records }) =>
+const COMMAND = ["perl", "-e", PROBER, ...Object.entries(NUMBERS).flat().map(String)];
+
+/** For each batch, the result of each record. */
+export function runProber(batches: readonly ProbeBatch[], descriptors?: readonly number[]): Result[][] {
+  const input = inputOf(batches);
+  if (input.length === 0) return batches.map(() => []);
+  return resultsOf(batches, attempt(COMMAND, { input, timeout: MOST_MILLISECONDS, descriptors }));
+}
+
+/** `launch` puts the prober's command line inside another, which chooses the account. */
+export async function launchProber(
+  records: readonly string[],
+  launch: (argv: string[]) => string[],
+): Promise<Result[]> {
+  const batches = [{ records }];
+  const outcome = await attemptAsync(launch(COMMAND), { input: inputOf(batches), timeout: MOST_MILLISECONDS });
+  return resultsOf(batches, outcome).flat();
+}
+
+function inputOf(batches: readonly ProbeBatch[]): Buffer {
+  const parts = batches.map(({ actor, records }) =>
     records.length === 0
       ? ""
       : `${actor ? `a${[actor.uid, actor.gid, ...actor.groups].join(" ")}\0` : ""}${records.join("\0")}\0`,
   );
-  const { status, stdout, stderr } = attempt(
-    launch(["perl", "-e", PROBER, ...Object.entries(NUMBERS).flat().map(String)]),
-    {
-      input: Buffer.from(input.join(""), "latin1"),
-      timeout: MOST_MILLISECONDS,
-      descriptors,
-    },
-  );
+  return Buffer.from(parts.join(""), "latin1");
+}
+
+function resultsOf(batches: readonly ProbeBatch[], { status, stdout, stderr }: Outcome): Result[][] {
+  const count = batches.reduce((sum, { records }) => sum + records.length, 0);
   const lines = stdout.toString("latin1").split("\0");
   if (status !== 0 || lines.length !== count + 1) {
     const failed = { failure: `the prober failed (${stderr.split("\n")[0] || `status ${status}`})` };

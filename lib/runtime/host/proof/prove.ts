@@ -31,7 +31,7 @@ export async function prove(
   tally.add(checkPrivileges(desired, brains, accounts.groups));
   proveSuspensions(desired, tally);
   proveLimits(desired, tally);
-  proveConfinement(desired, tally);
+  await proveConfinement(desired, tally);
   await proveNetwork(desired, actors, tally);
   provePaths(desired, actors, expectations, tally);
   proveRegionFiles(desired, actors, expectations, sweeper, tally);
