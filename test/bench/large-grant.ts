@@ -34,7 +34,7 @@ export async function largeGrant(host: LabHost) {
       await measure(`Revoking a brain from ${row}`, `${without} apply`);
       await host.sh("mv /srv/project/modules $(mktemp -dp /srv)");
     }
-    await measure("`cp -a` of the store", "cp -a /srv/store $(mktemp -dp /srv)");
+    await measure("Floor: `cp -a` of the store", "cp -a /srv/store $(mktemp -dp /srv)");
   }
   samples.print("100,000 files");
   for (const [row, peer] of [
