@@ -90,7 +90,16 @@ test("where it cannot be paused, it is ended", async () => {
   const script = host.stage(holding("read"));
   const pid = await start("alpha", perl(DIG));
   await host.until(`test -d ${API}/d/d/d`);
-  const readOnly = `mount -o remount,bind,ro $(findmnt -nt cgroup2 -o TARGET); ${script} apply 2>&1`;
+  // The sweep may catch up with the brain. So before each message to the helper, the brain digs one level further.
+  const headStart = `const fs = require("fs"), write = fs.writeSync;
+    const place = () => fs.statSync("/proc/${pid}/cwd", { throwIfNoEntry: false })?.ino;
+    fs.writeSync = (...args) => {
+      for (const from = place(), end = Date.now() + 500; from && place() === from && Date.now() < end; );
+      return write(...args);
+    };`;
+  host.write("/root/head-start.cjs", headStart);
+  const readOnly = `mount -o remount,bind,ro $(findmnt -nt cgroup2 -o TARGET)
+    NODE_OPTIONS=--require=/root/head-start.cjs ${script} apply 2>&1`;
   expect(await host.sh(`unshare --mount sh -ec '${readOnly}'`)).toMatch(
     /Isolated[^]*"alpha": its processes were ended/,
   );
