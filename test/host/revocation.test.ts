@@ -73,6 +73,41 @@ test("a tree deeper than any path is tried, and revoked", async () => {
   });
 });
 
+/** Runs a line of shell before each Perl that the runtime starts. */
+const beforePerl = (line: string) =>
+  host.write("/usr/local/sbin/perl", `#!/bin/sh\n${line}\nexec /usr/bin/perl "$@"`, 0o755);
+
+test("a deep tree of long names costs no path for each level", async () => {
+  await host.apply(holding("write"));
+  await host.as("alpha", `cd api; perl -e '$name = "x" x 250; mkdir $name and chdir $name or die for 1 .. 6000'`);
+  beforePerl("ulimit -d 60000");
+  await host.apply(holding("read"));
+  expect(await host.sh(`find ${API} -mindepth 1 -user root -printf . | wc -c`)).toBe("6000");
+});
+
+test("a folder that cannot be listed does not pass for an empty one", async () => {
+  await host.apply(holding("write"));
+  // A seccomp filter, with which getdents64 fails with EIO.
+  const filter = `$rules = pack "(SCCL)*", 0x20, 0, 0, 0, 0x15, 0, 1, 217, 6, 0, 0, 0x50005, 6, 0, 0, 0x7fff0000;
+    $program = pack "S x6 P", 4, $rules; syscall 157, 22, 2, $program and die $!; exec $^X, @ARGV`;
+  beforePerl(`exec /usr/bin/perl -e '${filter}' -- "$@"`);
+  for (const command of ["verify", "apply"]) {
+    expect(await host.run(holding("read"), command)).toMatchObject({
+      status: 1,
+      faults: [{ problem: expect.stringContaining("Input/output error") }],
+    });
+  }
+});
+
+test("a file that cannot be changed is named on one line, whatever its name holds", async () => {
+  await host.apply(holding("write"));
+  await host.as("alpha", "touch api/$'a\\nIsolated\\e[2J'");
+  await host.sh(`chattr +i ${API}/a*`);
+  const { status, faults } = await host.run(holding("read"), "apply");
+  expect(status).toBe(1);
+  expect(faults[0].problem).toContain(`${API}/a Isolated\uFFFD[2J`);
+});
+
 const DIG = 'for (;;) { mkdir "d"; chdir "d"; select undef, undef, undef, 0.005 }';
 
 test("a brain that digs ahead of the sweep is paused, and goes on afterwards", async () => {
