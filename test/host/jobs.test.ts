@@ -151,6 +151,9 @@ test("a daemon restarts; lowering the tier stops it, and ends the brain's own cr
 });
 
 test("a daemon that keeps failing shows as failed", async () => {
+  // Or `status` may meet the next try, and rightly say "running".
+  const dropIns = "/run/systemd/system/horizon_aios_job-alpha-broken.service.d";
+  await host.sh(`mkdir ${dropIns}; printf '[Service]\\nRestartSec=1h\\n' >${dropIns}/slow.conf`);
   await host.apply(withJobs({ broken: { command: ["false"] } }, { automation: "daemon" }));
   await host.until("systemctl show -P SubState horizon_aios_job-alpha-broken | grep -q auto-restart");
   expect(await host.exec(["horizon_aios", "status"])).toMatchObject({
