@@ -310,6 +310,14 @@ test("revoking a name ends the tunnel to it", async () => {
 });
 
 describe("when a part fails", () => {
+  test("a gateway that stalls for longer than one probe waits is still proven", async () => {
+    await host.sh("systemctl kill --signal=STOP horizon_aios_gateway");
+    const verified = host.run(declaration(), "verify");
+    await host.until("ss -Hltn | grep -q '^LISTEN *[1-9]'");
+    await host.sh("sleep 7; systemctl kill --signal=CONT horizon_aios_gateway");
+    expect((await verified).proof).toMatchObject({ verdict: "isolated", untried: [] });
+  });
+
   test("with the proxies stopped all stays closed, nobody can pose as them, and verify says so", async () => {
     await host.sh("systemctl stop 'horizon_aios_proxy*' horizon_aios_gateway");
     await host.sh(

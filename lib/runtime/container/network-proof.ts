@@ -2,6 +2,7 @@ import { lookup } from "node:dns/promises";
 import { request, type RequestOptions } from "node:http";
 import { connect, isIP } from "node:net";
 import { networkInterfaces } from "node:os";
+import { setTimeout } from "node:timers/promises";
 import { gatewayLabel } from "../../features/network/brain-network";
 import { CANARY_PORT, PROXY_PORT } from "../../features/network/container-ports";
 import { PROBE_PATH } from "../../features/network/haproxy";
@@ -18,6 +19,8 @@ const ANSWER_TIMEOUT = 5_000;
 /** A host on the same network answers well within this time. */
 const SILENCE = 1_000;
 const DISCARD_PORT = 9;
+const TRIES = 3;
+const RETRY_PAUSE = 1_000;
 
 function requestStatus(options: RequestOptions): Promise<string> {
   return new Promise((resolve) => {
@@ -34,6 +37,19 @@ export const askProxy = (host: string): Promise<string> =>
 
 export const askGateway = (host: string, port: number, token: string): Promise<string> =>
   requestStatus({ host, port, path: PROBE_PATH, headers: { authorization: token } });
+
+export type Question = () => Promise<string>;
+
+const isDown = (status: string): boolean => /^(no answer|5\d\d)$/.test(status);
+
+/** A relay may be restarting, or short of CPU on a busy node. Any real answer counts at once, a wrong one too. */
+export async function askPatiently(ask: Question): Promise<string> {
+  for (let tries = 1; ; tries++) {
+    const status = await ask();
+    if (!isDown(status) || tries === TRIES) return status;
+    await setTimeout(RETRY_PAUSE);
+  }
+}
 
 function tryConnect(host: string, port: number): Promise<"open" | "refused" | "silent"> {
   return new Promise((resolve) => {
@@ -75,7 +91,7 @@ export async function confinementChecks({ companion, supervises }: BrainSpec): P
 
 /** An egress container that is down or overloaded lets nothing through, so it is not a violation. */
 function unlessDown(seen: string): Check["seen"] {
-  return /^(no answer|5\d\d)$/.test(seen) ? { why: `its egress container gave ${seen}; see that one's log` } : seen;
+  return isDown(seen) ? { why: `its egress container gave ${seen}; see that one's log` } : seen;
 }
 
 export async function egressContainerChecks({ companion, supervises, brain }: BrainSpec): Promise<Check[]> {
@@ -93,27 +109,27 @@ export async function egressContainerChecks({ companion, supervises, brain }: Br
     port: number,
     access: string,
     expected: string,
-    seen: Promise<string>,
+    ask: Question,
     about?: string,
   ): Promise<Check> => ({
     path: `${host}:${port}`,
     access,
     expected,
-    seen: unlessDown(await seen),
+    seen: unlessDown(await askPatiently(ask)),
     about,
     allowed: expected === "200",
   });
   const policy = async (): Promise<string> =>
     (await tryConnect(host, CANARY_PORT)) === "open" ? "not enforced" : "enforced";
   const answers = await Promise.all([
-    ...(companion.limited ? [check(PROXY_PORT, "unlisted host", "403", askProxy(host))] : []),
+    ...(companion.limited ? [check(PROXY_PORT, "unlisted host", "403", () => askProxy(host))] : []),
     ...companion.gateways.flatMap(({ name, port, token }) => [
-      check(port, "gateway", "200", askGateway(host, port, token), gatewayLabel(brain.name, name)),
-      check(port, "wrong token", "401", askGateway(host, port, "wrong"), gatewayLabel(brain.name, name)),
+      check(port, "gateway", "200", () => askGateway(host, port, token), gatewayLabel(brain.name, name)),
+      check(port, "wrong token", "401", () => askGateway(host, port, "wrong"), gatewayLabel(brain.name, name)),
     ]),
   ]);
   // Silence means something only once the Service is known to answer.
-  return supervises ? answers : [...answers, await check(CANARY_PORT, "NetworkPolicy", "enforced", policy())];
+  return supervises ? answers : [...answers, await check(CANARY_PORT, "NetworkPolicy", "enforced", policy)];
 }
 
 export interface Check {

@@ -13,6 +13,8 @@ import { type Result, runProber } from "./prober";
 
 /** A gateway that was told to reload takes a moment. */
 const SETTLING_MS = 3000;
+/** One try at a stalled service outlasts that time. */
+const FEWEST_TRIES = 3;
 const REFUSALS = ["ECONNREFUSED", "EPERM", "EACCES", "ENETUNREACH", "EHOSTUNREACH"];
 
 /** Undefined where the host has no such address. */
@@ -53,9 +55,9 @@ export async function proveNetwork(desired: DesiredHost, actors: readonly Actor[
   const [probesFor, deadline] = [networkProbes(desired, decoys), Date.now() + SETTLING_MS];
 
   let pending = actors.flatMap((actor) => probesFor(actor).map((probe) => ({ actor, probe })));
-  while (pending.length > 0) {
+  for (let tries = 1; pending.length > 0; tries++) {
     const results = runProber(pending.map(({ actor, probe }) => ({ actor, records: [encodeProbe(probe)] }))).flat();
-    const isLast = Date.now() > deadline;
+    const isLast = tries >= FEWEST_TRIES && Date.now() > deadline;
     pending = pending.filter(({ actor, probe }, index) => {
       const seen = interpret(probe, results[index] ?? {});
       if (probe.allowed && seen !== "allowed" && !isLast) return true;
