@@ -167,11 +167,13 @@ test("an answer streams, and outlasts the rotation of its key", async () => {
 });
 
 test("a gateway that stalls for longer than one probe waits is still proven", async () => {
-  const inEgress = (script: string) => must(lab.try(["docker", "exec", "net-beta-egress-1", "bash", "-ec", script]));
-  await inEgress("pkill -STOP haproxy");
+  await as("beta-egress", "pkill -STOP haproxy");
   const verified = lab.verify("--docker", "net");
   // Until a probe waits at port 61002.
-  await inEgress("until grep -q ':EE4A [0-9A-F:]* 01' /proc/net/tcp; do sleep 0.1; done; sleep 7; pkill -CONT haproxy");
+  await as(
+    "beta-egress",
+    "until grep -q ':EE4A [0-9A-F:]* 01' /proc/net/tcp; do sleep 0.1; done; sleep 7; pkill -CONT haproxy",
+  );
   expect(await verified).toMatchObject({ status: 0, problems: [] });
 });
 

@@ -73,14 +73,10 @@ test("a tree deeper than any path is tried, and revoked", async () => {
   });
 });
 
-/** Runs a line of shell before each Perl that the runtime starts. */
-const beforePerl = (line: string) =>
-  host.write("/usr/local/sbin/perl", `#!/bin/sh\n${line}\nexec /usr/bin/perl "$@"`, 0o755);
-
 test("a deep tree of long names costs no path for each level", async () => {
   await host.apply(holding("write"));
   await host.as("alpha", `cd api; perl -e '$name = "x" x 250; mkdir $name and chdir $name or die for 1 .. 6000'`);
-  beforePerl("ulimit -d 60000");
+  host.beforePerl("ulimit -d 60000");
   await host.apply(holding("read"));
   expect(await host.sh(`find ${API} -mindepth 1 -user root -printf . | wc -c`)).toBe("6000");
 });
@@ -90,7 +86,7 @@ test("a folder that cannot be listed does not pass for an empty one", async () =
   // A seccomp filter, with which getdents64 fails with EIO.
   const filter = `$rules = pack "(SCCL)*", 0x20, 0, 0, 0, 0x15, 0, 1, 217, 6, 0, 0, 0x50005, 6, 0, 0, 0x7fff0000;
     $program = pack "S x6 P", 4, $rules; syscall 157, 22, 2, $program and die $!; exec $^X, @ARGV`;
-  beforePerl(`exec /usr/bin/perl -e '${filter}' -- "$@"`);
+  host.beforePerl(`exec /usr/bin/perl -e '${filter}' -- "$@"`);
   for (const command of ["verify", "apply"]) {
     expect(await host.run(holding("read"), command)).toMatchObject({
       status: 1,

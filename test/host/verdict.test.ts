@@ -75,13 +75,9 @@ test("a leak is found behind any number of harmless differences", async () => {
   });
 });
 
-const BROKEN_PROBER = `#!/bin/sh
-case $2 in "# Tries accesses"*) echo broken >&2; exit 3; esac
-exec /usr/bin/perl "$@"`;
-
 test("a prober that cannot run proves nothing", async () => {
   await host.apply(holding("read"));
-  host.write("/usr/local/sbin/perl", BROKEN_PROBER, 0o755);
+  host.beforePerl('case $2 in "# Tries accesses"*) echo broken >&2; exit 3; esac');
   const { status, out } = await host.exec([host.stage(holding("read")), "verify"]);
   expect(status).toBe(2);
   expect(out).toMatch(/alpha +read \/opt\/aios +the prober failed \(broken\)[^]*\nNot proven: /);

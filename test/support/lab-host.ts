@@ -58,6 +58,11 @@ export class LabHost {
     writeFileSync(this.path(path), content, { mode });
   }
 
+  /** Runs a line of shell before each Perl that the runtime starts, until the next `reset`. */
+  beforePerl(line: string) {
+    this.write("/usr/local/sbin/perl", `#!/bin/sh\n${line}\nexec /usr/bin/perl "$@"`, 0o755);
+  }
+
   get connection() {
     return {
       host: "127.0.0.1",

@@ -29,7 +29,7 @@ import { run } from "../linux/programs";
 import { refuseContainer } from "./container";
 import { EGRESS_LOGS, startRecords } from "./egress-records";
 import { configureRelay, egressBudgets, RELAY_PATHS, startRelay } from "./egress-relay";
-import { askGateway, askPatiently, askProxy, type Question } from "./network-proof";
+import { askGateway, askProxy, PROOF_TRIES } from "./network-proof";
 import { Supervisor } from "./supervisor";
 import { ownSuspension, whenResumed } from "./suspension";
 import { readParams, readSecrets } from "./values";
@@ -131,13 +131,11 @@ function startGateway(
 const listenAddress = async ({ alias }: EgressContainerSpec): Promise<string> =>
   alias === undefined ? "0.0.0.0" : (await lookup(alias, 4)).address;
 
-const askOnce = (ask: Question): Promise<string> => ask();
-
-async function answers(spec: EgressContainerSpec, ask: typeof askOnce = askOnce): Promise<boolean> {
+async function answers(spec: EgressContainerSpec, tries: number = 1): Promise<boolean> {
   const [address, link] = [await listenAddress(spec), egressLink(spec.brain)];
   const [proxy, ...gateways] = await Promise.all([
-    link?.limited ? ask(() => askProxy(address)) : "403",
-    ...(link?.gateways ?? []).map(({ port, token }) => ask(() => askGateway(address, port, token))),
+    link?.limited ? askProxy(address, tries) : "403",
+    ...(link?.gateways ?? []).map(({ port, token }) => askGateway(address, port, token, tries)),
   ]);
   return proxy === "403" && gateways.every((status) => status === "200");
 }
@@ -162,7 +160,7 @@ async function serve(spec: EgressContainerSpec): Promise<number> {
 export function egressRuntime(spec: EgressContainerSpec): Runtime {
   const budgets = egressBudgets(spec);
   const verify = async (): Promise<Report> => {
-    if (ownSuspension() || (await answers(spec, askPatiently)))
+    if (ownSuspension() || (await answers(spec, PROOF_TRIES)))
       return makeReport("verify", { spend: currentSpend(budgets) });
     return refuseContainer(
       "connection",

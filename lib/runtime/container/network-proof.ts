@@ -19,37 +19,31 @@ const ANSWER_TIMEOUT = 5_000;
 /** A host on the same network answers well within this time. */
 const SILENCE = 1_000;
 const DISCARD_PORT = 9;
-const TRIES = 3;
+/** A relay may be restarting, or short of CPU on a busy node. */
+export const PROOF_TRIES = 3;
 const RETRY_PAUSE = 1_000;
 
-function requestStatus(options: RequestOptions): Promise<string> {
-  return new Promise((resolve) => {
+const isDown = (status: string): boolean => /^(no answer|5\d\d)$/.test(status);
+
+/** Any real answer counts at once, a wrong one too. */
+async function requestStatus(options: RequestOptions, tries: number): Promise<string> {
+  const status = await new Promise<string>((resolve) => {
     request({ ...options, agent: false, signal: AbortSignal.timeout(ANSWER_TIMEOUT) }, (response) => {
       resolve(`${response.resume().statusCode}`);
     })
       .on("error", () => resolve("no answer"))
       .end();
   });
+  if (!isDown(status) || tries === 1) return status;
+  await setTimeout(RETRY_PAUSE);
+  return requestStatus(options, tries - 1);
 }
 
-export const askProxy = (host: string): Promise<string> =>
-  requestStatus({ host, port: PROXY_PORT, path: `http://${PROBE_HOST}/`, headers: { host: PROBE_HOST } });
+export const askProxy = (host: string, tries: number = PROOF_TRIES): Promise<string> =>
+  requestStatus({ host, port: PROXY_PORT, path: `http://${PROBE_HOST}/`, headers: { host: PROBE_HOST } }, tries);
 
-export const askGateway = (host: string, port: number, token: string): Promise<string> =>
-  requestStatus({ host, port, path: PROBE_PATH, headers: { authorization: token } });
-
-export type Question = () => Promise<string>;
-
-const isDown = (status: string): boolean => /^(no answer|5\d\d)$/.test(status);
-
-/** A relay may be restarting, or short of CPU on a busy node. Any real answer counts at once, a wrong one too. */
-export async function askPatiently(ask: Question): Promise<string> {
-  for (let tries = 1; ; tries++) {
-    const status = await ask();
-    if (!isDown(status) || tries === TRIES) return status;
-    await setTimeout(RETRY_PAUSE);
-  }
-}
+export const askGateway = (host: string, port: number, token: string, tries: number = PROOF_TRIES): Promise<string> =>
+  requestStatus({ host, port, path: PROBE_PATH, headers: { authorization: token } }, tries);
 
 function tryConnect(host: string, port: number): Promise<"open" | "refused" | "silent"> {
   return new Promise((resolve) => {
@@ -109,27 +103,27 @@ export async function egressContainerChecks({ companion, supervises, brain }: Br
     port: number,
     access: string,
     expected: string,
-    ask: Question,
+    seen: Promise<string>,
     about?: string,
   ): Promise<Check> => ({
     path: `${host}:${port}`,
     access,
     expected,
-    seen: unlessDown(await askPatiently(ask)),
+    seen: unlessDown(await seen),
     about,
     allowed: expected === "200",
   });
   const policy = async (): Promise<string> =>
     (await tryConnect(host, CANARY_PORT)) === "open" ? "not enforced" : "enforced";
   const answers = await Promise.all([
-    ...(companion.limited ? [check(PROXY_PORT, "unlisted host", "403", () => askProxy(host))] : []),
+    ...(companion.limited ? [check(PROXY_PORT, "unlisted host", "403", askProxy(host))] : []),
     ...companion.gateways.flatMap(({ name, port, token }) => [
-      check(port, "gateway", "200", () => askGateway(host, port, token), gatewayLabel(brain.name, name)),
-      check(port, "wrong token", "401", () => askGateway(host, port, "wrong"), gatewayLabel(brain.name, name)),
+      check(port, "gateway", "200", askGateway(host, port, token), gatewayLabel(brain.name, name)),
+      check(port, "wrong token", "401", askGateway(host, port, "wrong"), gatewayLabel(brain.name, name)),
     ]),
   ]);
   // Silence means something only once the Service is known to answer.
-  return supervises ? answers : [...answers, await check(CANARY_PORT, "NetworkPolicy", "enforced", policy)];
+  return supervises ? answers : [...answers, await check(CANARY_PORT, "NetworkPolicy", "enforced", policy())];
 }
 
 export interface Check {
